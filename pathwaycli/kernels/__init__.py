@@ -1,0 +1,1 @@
+"""All compiled code. Each kernel has a plain NumPy twin in the tests."""

@@ -1,0 +1,95 @@
+"""From .bed bytes to the codes that the look-up product reads.
+
+A .bed byte holds four people, lowest bits first: 0 is two copies of A1, 1 a missing call,
+2 one copy and 3 none.
+"""
+
+import numpy as np
+
+from pathwaycli.kernels.jit import kernel
+
+GROUP = 5  # People in one code: 3**5 = 243 values fit a byte.
+PASS = 16  # Codes summed before the sum is widened.
+RUN = GROUP * PASS  # People in one pass.
+
+
+def _calls(people: int) -> np.ndarray:
+    return np.arange(4**people)[:, None] >> 2 * np.arange(people) & 3
+
+
+def _code_table(value_of_call: list[int]) -> np.ndarray:
+    return (np.array(value_of_call)[_calls(GROUP)] @ 3 ** np.arange(GROUP)).astype(np.uint8)
+
+
+DOSAGE = _code_table([2, 0, 1, 0])
+HOMOZYGOTE = _code_table([1, 0, 0, 0])
+
+_COUNT_BITS = 21
+MAX_PEOPLE = 2**_COUNT_BITS - 1
+_TALLY = np.array([1, 1 << _COUNT_BITS, 1 << 2 * _COUNT_BITS, 0])[_calls(4)].sum(axis=1)
+
+
+@kernel
+def select_people(packed: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """The calls of `people`, packed again and padded to whole runs with non-carriers."""
+    size = len(people)
+    out = np.full((len(packed), (size + RUN - 1) // RUN * (RUN // 4)), 255, np.uint8)
+    unmoved = 0  # Leading bytes that can be copied as they are.
+    while 4 * unmoved + 3 < size and people[4 * unmoved + 3] == 4 * unmoved + 3:
+        unmoved += 1
+    for snp in range(len(packed)):
+        source, target = packed[snp], out[snp]
+        for byte in range(unmoved):
+            target[byte] = source[byte]
+        for byte in range(unmoved, (size + 3) // 4):
+            calls = 255
+            for slot in range(min(4, size - 4 * byte)):
+                person = people[4 * byte + slot]
+                calls ^= (~source[np.uint64(person >> 2)] >> 2 * (person & 3) & 3) << 2 * slot
+            target[byte] = calls
+    return out
+
+
+@kernel
+def count_calls(packed: np.ndarray) -> np.ndarray:
+    """Per SNP: A1 homozygotes, missing calls, heterozygotes."""
+    counts = np.empty((len(packed), 3), np.int64)
+    for snp in range(len(packed)):
+        tally = 0
+        for byte in packed[snp]:
+            tally += _TALLY[byte]
+        for call in range(3):
+            counts[snp, call] = tally >> call * _COUNT_BITS & MAX_PEOPLE
+    return counts
+
+
+@kernel
+def find_missing(packed: np.ndarray, total: int) -> np.ndarray:
+    """The people behind the `total` missing calls, SNP after SNP."""
+    people = np.empty(total, np.int32)
+    found = 0
+    for snp in range(len(packed)):
+        for index, word in enumerate(packed[snp].view(np.uint32)):
+            missing = word & ~(word >> 1) & 0x55555555
+            person = 16 * index
+            while missing:
+                if missing & 1:
+                    people[found] = person
+                    found += 1
+                missing >>= 2
+                person += 1
+    return people
+
+
+@kernel
+def encode(packed: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Base-3 codes of five people each, as passes x SNPs x PASS."""
+    passes = packed.shape[1] // (RUN // 4)
+    codes = np.empty((passes, len(packed), PASS), np.uint8)
+    for snp in range(len(packed)):
+        for run in range(passes):
+            for group in range(PASS):
+                byte = np.uint64(run * (RUN // 4) + group * GROUP // 4)
+                pair = packed[snp, byte] | np.int64(packed[snp, byte + np.uint64(1)]) << 8
+                codes[run, snp, group] = table[pair >> 2 * (group * GROUP % 4) & 4**GROUP - 1]
+    return codes

@@ -1,0 +1,71 @@
+"""The adaptive rank truncated product (Yu 2009), for SNPs in genes and for genes in pathways."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pathwaycli.kernels.ranks import min_p
+from pathwaycli.kernels.truncation import cut_sums
+from pathwaycli.methods.groups import Groups
+from pathwaycli.methods.pvalues import Scale
+
+BLOCK = 128  # Columns made and combined together. Seeds are tied to it.
+GENE_STEPS, PATHWAY_STEPS = 5, 10
+
+# Column 0 of a group: the cut that won, the columns that reached its MinP, and -log P_TAIL.
+OBSERVED = np.dtype([("cut", "<i8"), ("reached", "<i8"), ("strength", "<f8")])
+
+
+def count_blocks(columns: int) -> int:
+    return -(-columns // BLOCK)
+
+
+def choose_cuts(
+    sizes: np.ndarray, given: Sequence[int] | None, steps: int, classic: bool
+) -> Groups:
+    """Each group's cuts: those given, or the paper's with the cut 1 unless `classic`."""
+
+    def cuts(size: int) -> np.ndarray:
+        usual = [step * max(1, size // 20) for step in range(1, steps + 1)] + [1] * (not classic)
+        return np.unique(np.minimum(given or usual, size))
+
+    by_size = {size: cuts(size) for size in set(sizes.tolist())}
+    return Groups.of([by_size[size] for size in sizes.tolist()])
+
+
+class Artp:
+    """The test of some groups of rows. Add every block of columns, then finish every group.
+
+    Different blocks, and then different groups, may run on different threads.
+    """
+
+    def __init__(
+        self, groups: Groups, cuts: Groups, scale: Scale, columns: int, tail: bool
+    ) -> None:
+        self._groups, self._cuts, self._scale, self._tail = groups, cuts, scale, tail
+        padded = count_blocks(columns) * BLOCK
+        self._sums = np.empty((len(cuts.members), padded))
+        self._best = np.empty((len(groups), padded), np.float32)
+        self.p = np.empty((len(groups), columns), np.float32)
+        self.p_tail = np.empty_like(self.p)
+        self.observed = np.empty(len(groups), OBSERVED)
+
+    @staticmethod
+    def bytes_needed(cuts: Groups, columns: int) -> np.ndarray:
+        return (8 * cuts.sizes + 16) * count_blocks(columns) * BLOCK
+
+    @property
+    def largest_chi2(self) -> np.ndarray:
+        return np.square(self._best[:, : self.p.shape[1]])
+
+    def add_block(self, block: int, values: np.ndarray) -> None:
+        scale, groups, cuts = self._scale, self._groups, self._cuts
+        cut_sums(
+            values, scale.table, scale.are_z, groups.starts, groups.members,
+            cuts.starts, cuts.members, block * BLOCK, self._sums, self._best,
+        )  # fmt: skip
+
+    def finish(self, group: int) -> None:
+        sums = self._sums[self._cuts.starts[group] : self._cuts.starts[group + 1]]
+        winner, reached, strength = min_p(sums, self._tail, self.p[group], self.p_tail[group])
+        self.observed[group] = self._cuts[group][winner], reached, strength

@@ -1,0 +1,102 @@
+"""From statistics to -log p, which never underflows, and from there to the tables' columns."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+from scipy import special
+
+from pathwaycli.kernels.truncation import Z_STEPS, neg_log_p
+
+_UNDERFLOW = 690  # exp(-690) is about 1e-300.
+_MEDIAN_CHI2 = special.ndtri(0.75) ** 2
+FLOOR_HITS = 10
+
+
+def normal_neg_log_p(z: np.ndarray) -> np.ndarray:
+    return np.maximum(0, -np.log(2) - special.log_ndtr(-np.abs(z)))
+
+
+def normal_z(neg_log: np.ndarray) -> np.ndarray:
+    """The size of a standard normal variable with this two-sided p."""
+    return np.abs(special.ndtri_exp(-neg_log - np.log(2)))
+
+
+def t_neg_log_p(r_squared: np.ndarray, df: int) -> np.ndarray:
+    """Student's two-sided test of a squared partial correlation."""
+    r2 = np.minimum(r_squared, 1 - 1e-15)
+    half = df / 2
+    result = np.empty(len(r2))
+    near = df * r2 < 1  # Here 1 - r2 would round r2 away.
+    result[near] = -np.log1p(-special.betainc(0.5, half, r2[near]))
+    result[~near] = -np.log(np.maximum(special.betainc(half, 0.5, 1 - r2[~near]), 1e-305))
+    # The incomplete beta function's expansion for small p. Three terms give nine digits here.
+    far = result > _UNDERFLOW
+    r2 = r2[far]
+    odds = (r2 - 1) / r2
+    series = 1 + odds / (2 * (half + 1)) * (1 + 3 * odds / (2 * (half + 2)))
+    result[far] = special.betaln(half, 0.5) - half * np.log1p(-r2) - np.log(series / half / r2**0.5)
+    return result
+
+
+def inflation(neg_log: np.ndarray) -> float:
+    """The genomic inflation factor: the median chi-square over its null value."""
+    return float(normal_z(np.median(neg_log)) ** 2 / _MEDIAN_CHI2)
+
+
+def deflate(neg_log: np.ndarray, factor: float) -> np.ndarray:
+    """-log p after each chi-square is divided by `factor`."""
+    return neg_log if factor == 1 else normal_neg_log_p(normal_z(neg_log) / factor**0.5)
+
+
+def probabilities(neg_log: np.ndarray) -> np.ndarray:
+    """p-values as floats. Any that a float cannot hold is a Decimal, in an array of objects."""
+    p = np.exp(-neg_log)
+    if len(tiny := np.flatnonzero(neg_log > _UNDERFLOW)):
+        p = p.astype(object)
+        p[tiny] = [Decimal(-value).exp() for value in neg_log[tiny]]
+    return p
+
+
+def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    worst_first = np.argsort(-p, kind="stable")
+    q = np.empty(len(p))
+    q[worst_first] = np.minimum.accumulate(p[worst_first] * len(p) / np.arange(len(p), 0, -1))
+    return q
+
+
+def monte_carlo(reached: np.ndarray, perms: int) -> dict[str, np.ndarray]:
+    """The columns that follow from how many columns, the observed one too, reached a statistic."""
+    p = reached / (perms + 1)
+    return {
+        "P": p,
+        "P_SE": np.sqrt(p * (1 - p) / perms),
+        "Q": benjamini_hochberg(p),
+        "N_PERM": np.full(len(p), perms),
+        "AT_FLOOR": (reached - 1 < FLOOR_HITS).astype(np.int64),
+    }
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the values of a float32 matrix mean: z-scores or p-values, and -log p of each."""
+
+    table: np.ndarray
+    are_z: bool
+
+    @staticmethod
+    def z_grid(largest: float) -> np.ndarray:
+        """The z-scores at which a table gives -log p."""
+        return np.arange(int(largest * Z_STEPS) + 1) / Z_STEPS
+
+    @staticmethod
+    def of_shares(columns: int) -> "Scale":
+        return Scale(np.r_[np.inf, np.log(columns / np.arange(1, columns + 1))], are_z=False)
+
+    def neg_log_p(self, values: np.ndarray) -> np.ndarray:
+        return neg_log_p(np.ascontiguousarray(values, np.float32), self.table, self.are_z)
+
+    def deflate(self, z: np.ndarray, factor: float) -> np.ndarray:
+        """z-scores whose chi-squares have been divided by `factor`."""
+        wanted = deflate(self.neg_log_p(z), factor)
+        return np.sign(z) * np.interp(wanted, self.table, np.arange(len(self.table)) / Z_STEPS)
