@@ -1,0 +1,36 @@
+"""Exact permutation tests of genes and pathways for GWAS. docs/api.md shows their use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pathwaycli.errors import PathwayError, UsageError
+from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
+
+if TYPE_CHECKING:
+    from pathwaycli.stages.artp import artp
+    from pathwaycli.stages.assoc import assoc
+    from pathwaycli.stages.export import export
+    from pathwaycli.stages.permute import permute
+
+__version__ = "0.1.0"
+__all__ = [
+    "Genes",
+    "PathwayError",
+    "PathwayTest",
+    "Replicates",
+    "Run",
+    "Sets",
+    "Study",
+    "UsageError",
+    "artp",
+    "assoc",
+    "export",
+    "permute",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Load a stage on first use, so that --help does not wait for NumPy and numba."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.stages.{name}"), name)

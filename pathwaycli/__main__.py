@@ -1,0 +1,3 @@
+from pathwaycli.cli.main import main
+
+main()

@@ -1,0 +1,67 @@
+"""The `pathway` program: its commands, and how it ends."""
+
+import os
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from pathwaycli import PathwayError, UsageError, __version__
+from pathwaycli.cli.artp import artp
+from pathwaycli.cli.assoc import assoc
+from pathwaycli.cli.export import export
+from pathwaycli.cli.permute import permute
+
+
+class _Stages(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has what it wanted, as with `| head`. Python flushes once more at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    cls=_Stages,
+    commands=[assoc, permute, artp, export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="pathway %(version)s")
+def pathway() -> None:
+    """Exact permutation tests of genes and pathways for GWAS.
+
+    \b
+    Example, with all stages in one call:
+      pathway artp --bfile study --genes genes.txt --sets reactome.gmt --out run
+    """
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"Error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)
+
+
+def main() -> None:
+    # BLAS would start a thread for every core of the machine on import, and none is used.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        pathway(prog_name="pathway", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        _fail(error.format_message(), 2)
+    except click.Abort:
+        _fail("Interrupted. The same command carries on from the finished work.", 130)
+    except PathwayError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'Output'}: {error.strerror or error}.", 1)
+    except MemoryError:
+        _fail("Out of memory. Lower --memory or --threads.", 1)

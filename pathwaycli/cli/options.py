@@ -1,0 +1,147 @@
+"""Each command-line option, defined once. Defaults and ranges belong to pathwaycli.options."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import click
+
+from pathwaycli.cli.parsing import Option, split_cuts, split_names
+from pathwaycli.options import (
+    DEFAULT_PERMS,
+    DEFAULT_SEED,
+    MAX_DEFAULT_THREADS,
+    Genes,
+    Replicates,
+    Run,
+    Study,
+)
+
+T = TypeVar("T")
+Spec = tuple[tuple[str, ...], dict[str, Any]]
+
+
+def _value(name: str, metavar: str, text: str, **more: Any) -> Spec:
+    kind = {"N": int, "MB": int, "X": float, "KB": float}.get(metavar, str)
+    return (name,), {"metavar": metavar, "help": text, "type": kind, **more}
+
+
+def _choice(name: str, choices: list[str], text: str) -> Spec:
+    return (name,), {"type": click.Choice(choices, case_sensitive=False), "help": text}
+
+
+def _flag(name: str, text: str, *field: str) -> Spec:
+    return (name, *field), {"is_flag": True, "default": None, "help": text}
+
+
+def _names(name: str, metavar: str, text: str) -> Spec:
+    return _value(name, metavar, text, multiple=True, callback=split_names)
+
+
+def _cuts(name: str, text: str) -> Spec:
+    return _value(name, "CUTS", text, multiple=True, callback=split_cuts)
+
+
+def _section(title: str, *specs: Spec) -> Callable[[T], T]:
+    def decorate(command: Any) -> Any:
+        for names, settings in reversed(specs):
+            command = click.option(*names, cls=Option, section=title, **settings)(command)
+        return command
+
+    return decorate
+
+
+def given(group: type[T], values: dict[str, Any]) -> T | None:
+    """The group of options, if the user gave any of them."""
+    names = (field.name for field in fields(group))  # type: ignore[arg-type]
+    chosen = {name: values[name] for name in names if values.get(name) not in (None, (), [])}
+    return group(**chosen) if chosen else None
+
+
+def replicate_groups(values: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of the stages up to `permute`."""
+    groups = {"study": Study, "genes": Genes, "replicates": Replicates}
+    return {name: given(group, values) for name, group in groups.items()}
+
+
+study = _section(
+    "Study",
+    _value("--bfile", "PREFIX", "PLINK .bed, .bim and .fam files."),
+    _value("--bfile-list", "FILE", "Filesets of the same people, one prefix a line."),
+    _value("--pheno", "FILE", "FID, IID and traits. [default: the .fam's trait]"),
+    _value("--pheno-name", "NAME", "The trait, when --pheno has several."),
+    _value("--covar", "FILE", "FID, IID and covariates, as numbers or words."),
+    _names("--covar-name", "NAMES", "Covariates, as in AGE,PC1-PC5. [default: all]"),
+    _flag("--1", "0 is a control and 1 a case, not 1 and 2.", "zero_one"),
+    _flag("--linear", "The trait is quantitative, whatever its values."),
+    _value("--keep", "FILE", "Analyse only these people."),
+    _value("--remove", "FILE", "Leave out these people."),
+    _value("--extract", "FILE", "Analyse only these SNPs."),
+    _value("--exclude", "FILE", "Leave out these SNPs."),
+    _value(
+        "--exclude-range",
+        "RANGES",
+        "Leave out SNPs in a file's ranges, in a range like 8:8000000-12000000, or in mhc.",
+        multiple=True,
+    ),
+    _names("--chr", "CODES", "Analyse only these chromosomes, as in 1-4,22."),
+    _value("--maf", "X", f"Least minor allele frequency. [default: {Study.maf}]"),
+    _value("--geno", "X", f"Largest share of missing calls. [default: {Study.geno}]"),
+    _flag("--gc", "Divide the observed chi-squares by the inflation factor."),
+    _value("--gc-lambda", "X", "Genomic control with this factor."),
+    _flag("--allow-related", "Go on although the .fam shows close relatives."),
+)
+genes = _section(
+    "Genes",
+    _value("--genes", "FILE", "Gene locations: chromosome, start, end, name."),
+    _value("--window", "KB", f"Margin around each gene. [default: {Genes.window}]"),
+    _choice(
+        "--assign",
+        ["all", "nearest"],
+        f"A SNP's genes among those in reach. [default: {Genes.assign}]",
+    ),
+    _value("--mapping", "FILE", "Columns SNP, GENE and, if wanted, PATHWAY."),
+)
+replicates = _section(
+    "Replicates",
+    _value("--perms", "N", f"Number of replicates. [default: {DEFAULT_PERMS}]"),
+    _cuts(
+        "--snp-cuts",
+        "Numbers of best SNPs to try in a gene, as in 1 or 1-5. [default: by gene size]",
+    ),
+    _flag("--classic", "ARTP exactly as in Yu 2009."),
+    _flag("--save-snps", "Keep the SNP matrix even when it is over 1 GB."),
+)
+sets = _section(
+    "Pathways",
+    _value("--sets", "FILES", "GMT files. [default: the pathways of --mapping]", multiple=True),
+    _value("--min-genes", "N", "Fewest genes with SNPs in a set."),
+    _value("--max-genes", "N", "Most genes with SNPs in a set."),
+    _value("--min-coverage", "X", "Least share of a set's genes that have SNPs."),
+)
+pathway_test = _section(
+    "Pathways",
+    _choice("--level", ["gene", "snp"], "Combine a pathway's genes, or its SNPs. [default: gene]"),
+    _cuts(
+        "--gene-cuts",
+        "Numbers of best genes (SNPs with --level snp) to try in a pathway, as in 5 or 5-50:5. "
+        "[default: by set size]",
+    ),
+)
+matrix = _section(
+    "Matrix",
+    _choice("--level", ["gene", "snp"], "Which matrix. [default: gene]"),
+    _names("--id", "NAMES", "Only these genes or SNPs."),
+    _value("--id-file", "FILE", "Only the genes or SNPs in this file."),
+)
+run = _section(
+    "Run",
+    _value("--out", "PREFIX", f"Start of all output names. [default: {Run.out}]"),
+    _value("--store", "FOLDER", "Where work is kept. [default: OUT.store]"),
+    _value("--seed", "N", f"Seed of new replicates. [default: {DEFAULT_SEED}]"),
+    _value("--threads", "N", f"[default: the cores allowed, up to {MAX_DEFAULT_THREADS}]"),
+    _value("--memory", "MB", f"Memory to plan for. [default: {Run.memory}]"),
+    _flag("--force", "Discard stored replicates made with other inputs or settings."),
+    _flag("--silent", "Print only errors. The log file is still written."),
+    _flag("--stdout", "Send the last table to standard output."),
+)

@@ -1,0 +1,28 @@
+from typing import Any
+
+import click
+
+import pathwaycli
+from pathwaycli.cli import options
+from pathwaycli.cli.console import logged_run, show
+from pathwaycli.cli.parsing import Command
+
+
+@click.command(cls=Command)
+@options.genes
+@options.replicates
+@options.study
+@options.run
+def permute(**values: Any) -> None:
+    """Map SNPs to genes and make the replicates.
+
+    Writes the SNP and gene matrices to the store. Given a study, it runs assoc first.
+
+    \b
+    Example:
+      pathway permute --genes genes.txt --perms 10000 --out run
+    """
+    groups = options.replicate_groups(values)
+    with logged_run("permute", values) as run:
+        table = pathwaycli.permute(**groups, run=run)
+    show(table, values)

@@ -1,0 +1,1 @@
+"""Outside files in and out, on one table reader."""

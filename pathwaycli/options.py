@@ -1,0 +1,174 @@
+"""What a user can set, and the defaults. Fields are named after the command-line options."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pathwaycli.errors import UsageError
+
+FilePath = str | os.PathLike[str]
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+DEFAULT_PERMS = 10_000
+DEFAULT_SEED = 2009
+MAX_PERMS = 1_000_000
+MAX_DEFAULT_THREADS = 8
+
+
+def _require(holds: object, message: str) -> None:
+    if not holds:
+        raise UsageError(message)
+
+
+def _in_range(option: str, value: float | None, low: float, high: float | None = None) -> None:
+    span = f"{low} or more" if high is None else f"from {low} to {high:,}"
+    _require(
+        value is None or low <= value <= (2**63 if high is None else high),
+        f"{option} must be {span}, not {value}.",
+    )
+
+
+def _as_tuples(options: object, *names: str) -> None:
+    """Let one value stand for a list of one: a string would be read letter by letter."""
+    for name in names:
+        value = getattr(options, name)
+        if value is not None:
+            single = isinstance(value, str | int | os.PathLike)
+            object.__setattr__(options, name, (value,) if single else tuple(value))
+
+
+def _check_cuts(option: str, cuts: Sequence[int] | None) -> None:
+    _require(cuts is None or len(cuts), f"{option} needs at least one cut.")
+    for cut in cuts or ():
+        _in_range(option, cut, 1, 10**9)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """The genotypes, the trait, and which people and SNPs to analyse."""
+
+    bfile: FilePath | None = None
+    bfile_list: FilePath | None = None
+    pheno: FilePath | None = None
+    pheno_name: str | None = None
+    covar: FilePath | None = None
+    covar_name: Sequence[str] = ()
+    zero_one: bool = False  # --1
+    linear: bool = False
+    keep: FilePath | None = None
+    remove: FilePath | None = None
+    extract: FilePath | None = None
+    exclude: FilePath | None = None
+    exclude_range: Sequence[FilePath] = ()
+    chr: Sequence[str | int] = ()
+    maf: float = 0.01
+    geno: float = 0.1
+    gc: bool = False
+    gc_lambda: float | None = None
+    allow_related: bool = False
+
+    def __post_init__(self) -> None:
+        _as_tuples(self, "covar_name", "exclude_range", "chr")
+        _require(
+            self.bfile or self.bfile_list,
+            "Study options describe a whole study: give --bfile or --bfile-list with them.",
+        )
+        _require(not (self.bfile and self.bfile_list), "Give --bfile or --bfile-list, not both.")
+        _require(self.pheno or not self.pheno_name, "--pheno-name needs --pheno.")
+        _require(self.covar or not self.covar_name, "--covar-name needs --covar.")
+        _in_range("--maf", self.maf, 0, 0.5)
+        _in_range("--geno", self.geno, 0, 1)
+        _in_range("--gc-lambda", self.gc_lambda, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Genes:
+    """How SNPs reach genes: by location, or by a file that lists them."""
+
+    genes: FilePath | None = None
+    window: float = 20  # kb
+    assign: Literal["all", "nearest"] = "all"
+    mapping: FilePath | None = None
+
+    def __post_init__(self) -> None:
+        by_location = self.genes or (self.window, self.assign) != (Genes.window, Genes.assign)
+        _require(self.genes or self.mapping, "--window and --assign need --genes.")
+        _require(
+            not (by_location and self.mapping),
+            "--mapping lists each gene's SNPs: leave out --genes, --window and --assign.",
+        )
+        _require(self.assign in ("all", "nearest"), "--assign must be all or nearest.")
+        _in_range("--window", self.window, 0, 10_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replicates:
+    """How replicates are made and combined into genes.
+
+    None means the default when genes are given too, and the stored value when they are not.
+    """
+
+    perms: int | None = None
+    seed: int | None = None
+    snp_cuts: Sequence[int] | None = None
+    classic: bool | None = None
+    save_snps: bool = False
+
+    def __post_init__(self) -> None:
+        _as_tuples(self, "snp_cuts")
+        _in_range("--perms", self.perms, 1, MAX_PERMS)
+        _in_range("--seed", self.seed, 0)
+        _check_cuts("--snp-cuts", self.snp_cuts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sets:
+    """The pathways to test. Without files, those of the --mapping file."""
+
+    sets: Sequence[FilePath] = ()
+    min_genes: int | None = None
+    max_genes: int | None = None
+    min_coverage: float = 0
+
+    def __post_init__(self) -> None:
+        _as_tuples(self, "sets")
+        _in_range("--min-genes", self.min_genes, 0)
+        _in_range("--max-genes", self.max_genes, max(1, self.min_genes or 1))
+        _in_range("--min-coverage", self.min_coverage, 0, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathwayTest:
+    """What a pathway's ARTP test combines, and at which cuts."""
+
+    gene_cuts: Sequence[int] | None = None
+    level: Literal["gene", "snp"] = "gene"
+
+    def __post_init__(self) -> None:
+        _as_tuples(self, "gene_cuts")
+        _check_cuts("--gene-cuts", self.gene_cuts)
+        _require(self.level in ("gene", "snp"), "--level must be gene or snp.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Where results go and what the run may use. Nothing here changes a result."""
+
+    out: FilePath = "pathway"
+    store: FilePath | None = None
+    threads: int | None = None
+    memory: int = 2000  # MB
+    force: bool = False
+    progress: Progress = lambda steps, label: steps
+
+    def __post_init__(self) -> None:
+        _require(
+            os.path.basename(self.out) not in ("", ".", ".."),
+            f"--out is the start of file names, as in results/run, not a folder: '{self.out}'.",
+        )
+        _in_range("--threads", self.threads, 1, 1024)
+        _in_range("--memory", self.memory, 1)
+
+    def path(self, suffix: str) -> str:
+        return f"{os.fspath(self.out)}.{suffix}"

@@ -1,0 +1,1 @@
+"""One typed function per command. Together they are the Python API."""

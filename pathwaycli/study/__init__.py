@@ -1,0 +1,1 @@
+"""People, SNPs, genes and sets; null models; the sources of SNP statistics."""

@@ -1,0 +1,19 @@
+"""Looking up the names that a user lists."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+
+def find_names(ids: pd.Series, names: Sequence[str] | np.ndarray) -> pd.DataFrame:
+    """Pairs of a `name`'s place and the index `row` of an id that spells it, in any letter case.
+
+    A name that is an id as it stands finds only that spelling.
+    """
+    known = pd.DataFrame({"key": ids.str.lower(), "id": ids, "row": ids.index})
+    given = pd.Series(names, dtype=object)
+    asked = pd.DataFrame({"key": given.str.lower(), "given": given, "name": given.index})
+    pairs = asked.merge(known, on="key")
+    exact = pairs["given"] == pairs["id"]
+    return pairs.loc[exact | ~pairs["name"].isin(pairs["name"][exact]), ["name", "row"]]

@@ -1,0 +1,171 @@
+"""Who is analysed, with which trait and covariates."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathwaycli.errors import PathwayError
+from pathwaycli.formats.plink import Fam
+from pathwaycli.formats.samples import SampleTable, read_sample_list
+from pathwaycli.formats.table import Column, is_number
+from pathwaycli.kernels.packing import MAX_PEOPLE
+from pathwaycli.options import Study
+from pathwaycli.study.matching import ABSENT, Roster
+
+log = logging.getLogger(__name__)
+
+MISSING_CODE = -9
+MAX_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class People:
+    rows: np.ndarray  # In the .fam.
+    iids: np.ndarray
+    trait: np.ndarray  # 0 and 1 if binary.
+    binary: bool
+    covariates: list[tuple[str, np.ndarray]]
+
+
+def _numbers(column: Column) -> np.ndarray:
+    values = column.numbers()
+    return np.where(values == MISSING_CODE, np.nan, values)
+
+
+def _at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.where(rows == ABSENT, np.nan, values[rows])
+
+
+def _trait_column(study: Study, roster: Roster) -> tuple[Column, np.ndarray]:
+    if not study.pheno:
+        return roster.fam.phenotype, np.arange(len(roster))
+    table = SampleTable(study.pheno, "PHENO")
+    if not study.pheno_name and len(table.names) > 1:
+        raise PathwayError(
+            f"{study.pheno} has several traits. Choose one with --pheno-name: {table.listing()}."
+        )
+    samples = table.read([table.find(study.pheno_name) if study.pheno_name else 0])
+    return samples.values[0], roster.rows_in(samples)
+
+
+def _read_trait(study: Study, roster: Roster) -> tuple[np.ndarray, bool]:
+    column, rows = _trait_column(study, roster)
+    values = _numbers(column)
+    seen = set(values[~np.isnan(values)].tolist())
+    where = f"{column.path}, column {column.name}"
+    if not seen or (seen == {0} and not study.pheno):
+        raise PathwayError(f"{where} holds no phenotypes. Give a trait with --pheno.")
+    if study.linear or not (study.zero_one or seen <= {0, 1, 2}):
+        return _at(values, rows), False
+    if study.zero_one:
+        valid = np.isnan(values) | (values == 0) | (values == 1)
+        column.require(valid, "is not 0, 1 or missing. Leave out --1 unless 1 marks a case.")
+        return _at(values, rows), True
+    if seen == {0, 1}:
+        raise PathwayError(
+            f"{where} holds only 0 and 1, which PLINK reads as missing and control. "
+            "Add --1 if 1 marks a case, or --linear for a quantitative trait."
+        )
+    if 0 in seen:
+        log.info(f"{where}: 0 is read as missing. For a 0/1/2 score, add --linear.")
+    return _at(np.where(values == 0, np.nan, values - 1), rows), True
+
+
+def _read_covariate(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
+    """Numbers; or, for a column of words, the number of each level and the levels."""
+    absent = column.missing() | np.isin(column.text, ["NONE", str(MISSING_CODE)])
+    if absent.all():
+        raise PathwayError(
+            f"{column.path}, column {column.name} holds no values. Leave it out with --covar-name."
+        )
+    numeric = np.array([is_number(cell) for cell in column.text]) & ~absent
+    if 2 * numeric.sum() >= (~absent).sum():
+        return _numbers(column), None
+    column.require(~numeric, "is a number among words. Use only numbers, or only words for levels.")
+    # Male and male are one level.
+    levels, codes = np.unique([cell.lower() for cell in column.text], return_inverse=True)
+    if len(levels) > MAX_LEVELS:
+        raise PathwayError(
+            f"{column.path}, column {column.name} has {len(levels):,} levels; the limit is "
+            f"{MAX_LEVELS:,}. Choose the covariates with --covar-name."
+        )
+    return np.where(absent, np.nan, codes), levels
+
+
+def _read_covariates(
+    study: Study, roster: Roster
+) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
+    if not study.covar:
+        return []
+    table = SampleTable(study.covar, "COVAR")
+    chosen = table.find_all(study.covar_name) or range(len(table.names))
+    samples = table.read(chosen)
+    rows = roster.rows_in(samples)
+    return [
+        (table.names[index], _at(values, rows), levels)
+        for index, (values, levels) in zip(
+            chosen, map(_read_covariate, samples.values), strict=True
+        )
+    ]
+
+
+def _refuse_relatives(fam: Fam, rows: np.ndarray) -> None:
+    """Two people are close relatives when they share a name among their own and their parents'."""
+    bearer: dict[tuple[str, str], int] = {}
+    for person in rows:
+        parents = {fam.father.text[person], fam.mother.text[person]} - {"0", "", ".", "NA", "-9"}
+        for name in (fam.iid.text[person], *parents):
+            if (other := bearer.setdefault((fam.fid.text[person], name), person)) != person:
+                raise PathwayError(
+                    f"{fam.iid.path}, lines {fam.iid.lines[other]} and {fam.iid.lines[person]}: "
+                    f"{fam.iid.text[other]!r} and {fam.iid.text[person]!r} are parent and child or "
+                    "siblings, and permutation needs unrelated people. Choose one of each family "
+                    "with --keep, or add --allow-related and accept p-values that may be too small."
+                )
+
+
+def choose_people(study: Study, fam: Fam) -> People:
+    roster = Roster(fam)
+    log.info(f"{len(roster):,} people in {fam.iid.path}.")
+    chosen = np.ones(len(roster), bool)
+
+    def drop(unwanted: np.ndarray, reason: str) -> None:
+        log.info(f"{np.count_nonzero(chosen & unwanted):,} people dropped: {reason}.")
+        chosen[unwanted] = False
+        if not chosen.any():
+            raise PathwayError(f"No one is left to analyse ({reason}). Check the ids and values.")
+
+    if study.keep:
+        drop(roster.rows_in(read_sample_list(study.keep)) == ABSENT, "not in --keep")
+    if study.remove:
+        listed = roster.rows_in(read_sample_list(study.remove), may_miss_all=True)
+        drop(listed != ABSENT, "in --remove")
+    trait, binary = _read_trait(study, roster)
+    drop(np.isnan(trait), "missing phenotype")
+    if variables := _read_covariates(study, roster):
+        drop(np.isnan(sum(values for _, values, _ in variables)), "missing covariate")
+
+    rows = np.flatnonzero(chosen)
+    trait = trait[rows]
+    if len(rows) > MAX_PEOPLE:
+        raise PathwayError(
+            f"{len(rows):,} people are over the limit of {MAX_PEOPLE:,}. Use --keep."
+        )
+    if trait.min() == trait.max():
+        what = ("controls", "cases")[int(trait[0])] if binary else f"at {trait[0]:g}"
+        raise PathwayError(f"All {len(rows):,} people left are {what}. The trait must vary.")
+    if not study.allow_related:
+        _refuse_relatives(fam, rows)
+    cases = np.count_nonzero(trait)
+    kind = f"{cases:,} cases, {len(rows) - cases:,} controls" if binary else "quantitative trait"
+    log.info(f"{len(rows):,} people analysed: {kind}.")
+
+    covariates = []
+    for name, values, levels in variables:
+        if levels is None:
+            covariates.append((name, values[rows]))
+        else:
+            for code in np.unique(values[rows])[1:]:
+                covariates.append((f"{name}={levels[int(code)]}", 1.0 * (values[rows] == code)))
+    return People(rows, fam.iid.text[rows], trait, binary, covariates)

@@ -1,0 +1,21 @@
+"""What every level of the analysis asks of the level below."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from pathwaycli.methods.pvalues import Scale
+
+BlockReader = Callable[[int], np.ndarray]
+
+
+class Source(Protocol):
+    """A matrix of rows x (observed, replicates), computed or stored."""
+
+    scale: Scale
+    row_bytes: int  # Memory that each open row takes.
+
+    def open(self, rows: np.ndarray) -> BlockReader:
+        """A thread-safe function from a block's number to these rows x BLOCK float32 values."""
+        ...
