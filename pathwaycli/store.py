@@ -85,6 +85,7 @@ class Shard:
     def __init__(self, folder: Path, number: int, genes: range) -> None:
         self.genes = genes
         self._stem = folder / f"{number:05}"
+        self._starts: dict[str, int] = {}
 
     def _path(self, name: str) -> Path:
         return self._stem.with_suffix(f".{name}.npy")
@@ -97,9 +98,20 @@ class Shard:
     def has_snps(self) -> bool:
         return self._path("z").exists()
 
-    def read(self, name: Literal["p", "chi2", "z", "observed"]) -> np.ndarray:
+    def read(self, name: Literal["p", "chi2", "z", "observed"]) -> np.memmap:
         with _reading(self._path(name), "Delete it and run pathway permute again."):
             return np.load(self._path(name), mmap_mode="r")
+
+    def read_rows(
+        self, name: Literal["p", "chi2"], rows: np.ndarray, into: list[np.ndarray]
+    ) -> None:
+        """Scattered rows, straight into place: twice as fast as through a memory map."""
+        if name not in self._starts:
+            self._starts[name] = self.read(name).offset
+        with open(self._path(name), "rb") as file:
+            for row, target in zip(rows.tolist(), into, strict=True):
+                file.seek(self._starts[name] + row * target.nbytes)
+                file.readinto(target.data)
 
     @contextmanager
     def writing(self, columns: int, snps: int) -> Iterator[dict[str, MatrixFile]]:

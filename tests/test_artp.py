@@ -30,8 +30,7 @@ def run_artp(p, cuts, tail):
     padded = np.pad(p.astype(np.float32), ((0, 0), (0, BLOCK)), constant_values=1)
     for block in range(count_blocks(columns)):
         test.add_block(block, padded[:, block * BLOCK : (block + 1) * BLOCK].copy())
-    test.finish(0)
-    return test
+    return test.finish(range(1))
 
 
 def test_hand_worked_case():

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
@@ -48,11 +49,11 @@ class MatrixFile:
 
     def write(self, rows: np.ndarray, values: np.ndarray) -> None:
         """Rows are counted through all axes but the last."""
-        breaks = np.flatnonzero(np.diff(rows) != 1) + 1
+        breaks = np.flatnonzero(rows[1:] != rows[:-1] + 1) + 1
         with self._lock:
-            for first, run in zip(rows[np.r_[0, breaks]], np.split(values, breaks), strict=True):
-                self._file.seek(self._start + int(first) * self._row_bytes)
-                self._file.write(np.ascontiguousarray(run, "<f4").data)
+            for start, stop in pairwise([0, *breaks.tolist(), len(rows)]):
+                self._file.seek(self._start + int(rows[start]) * self._row_bytes)
+                self._file.write(np.ascontiguousarray(values[start:stop], "<f4").data)
 
     def read(self, row: int) -> np.ndarray:
         self._file.seek(self._start + row * self._row_bytes)

@@ -1,6 +1,7 @@
 """The adaptive rank truncated product (Yu 2009), for SNPs in genes and for genes in pathways."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,6 +34,16 @@ def choose_cuts(
     return Groups.of([by_size[size] for size in sizes.tolist()])
 
 
+@dataclass(frozen=True)
+class Finished:
+    """A row per group."""
+
+    p: np.ndarray
+    p_tail: np.ndarray
+    best: np.ndarray  # The largest |z|, or minus the smallest p.
+    observed: np.ndarray
+
+
 class Artp:
     """The test of some groups of rows. Add every block of columns, then finish every group.
 
@@ -46,17 +57,11 @@ class Artp:
         padded = count_blocks(columns) * BLOCK
         self._sums = np.empty((len(cuts.members), padded))
         self._best = np.empty((len(groups), padded), np.float32)
-        self.p = np.empty((len(groups), columns), np.float32)
-        self.p_tail = np.empty_like(self.p)
-        self.observed = np.empty(len(groups), OBSERVED)
+        self._columns = columns
 
     @staticmethod
     def bytes_needed(cuts: Groups, columns: int) -> np.ndarray:
-        return (8 * cuts.sizes + 16) * count_blocks(columns) * BLOCK
-
-    @property
-    def largest_chi2(self) -> np.ndarray:
-        return np.square(self._best[:, : self.p.shape[1]])
+        return (8 * cuts.sizes + 4) * count_blocks(columns) * BLOCK
 
     def add_block(self, block: int, values: np.ndarray) -> None:
         scale, groups, cuts = self._scale, self._groups, self._cuts
@@ -65,7 +70,13 @@ class Artp:
             cuts.starts, cuts.members, block * BLOCK, self._sums, self._best,
         )  # fmt: skip
 
-    def finish(self, group: int) -> None:
-        sums = self._sums[self._cuts.starts[group] : self._cuts.starts[group + 1]]
-        winner, reached, strength = min_p(sums, self._tail, self.p[group], self.p_tail[group])
-        self.observed[group] = self._cuts[group][winner], reached, strength
+    def finish(self, groups: range) -> Finished:
+        p, p_tail = np.empty((2, len(groups), self._columns), np.float32)
+        observed = np.empty(len(groups), OBSERVED)
+        for row, group in enumerate(groups):
+            sums = self._sums[self._cuts.starts[group] : self._cuts.starts[group + 1]]
+            winner, reached, strength = min_p(sums, self._tail, p[row], p_tail[row])
+            observed[row] = self._cuts[group][winner], reached, strength
+        return Finished(
+            p, p_tail, self._best[groups.start : groups.stop, : self._columns], observed
+        )

@@ -73,3 +73,8 @@ def distinct(rows: np.ndarray) -> np.ndarray:
     seen = np.zeros(rows.max() + 1, bool)
     seen[rows] = True
     return np.flatnonzero(seen)
+
+
+def split_evenly(count: int, largest: int) -> list[slice]:
+    parts = -(-count // largest)
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]

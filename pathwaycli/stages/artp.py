@@ -15,7 +15,7 @@ from pathwaycli.methods.artp import PATHWAY_STEPS, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
 from pathwaycli.stages import tables
-from pathwaycli.stages.combine import batches, combine
+from pathwaycli.stages.combine import Combination
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.matrices import StoredGenes, snp_source
 from pathwaycli.stages.permute import Plan, make_replicates, plan_replicates
@@ -56,15 +56,11 @@ def _combine_pathways(
         f"cuts {list(test.gene_cuts or []) or 'by set size'}."
     )
 
-    def run(batch: range) -> np.ndarray:
-        done = combine(
-            source, groups.part(batch), cuts.part(batch), plan.columns, classic, job.workers
-        )
-        matrix.write(np.array(batch), done.p)
-        return done.observed
-
-    steps = batches(source, groups, cuts, plan.columns, budget)
-    return np.concatenate([run(batch) for batch in job.run.progress(steps, "Pathways")])
+    work = Combination(
+        source, groups, cuts, plan.columns, classic, lambda rows, done: matrix.write(rows, done.p)
+    )
+    batches = job.run.progress(work.batches(budget), "Pathways")
+    return np.concatenate([work.run(batch, job.workers) for batch in batches])
 
 
 def _test_pathways(

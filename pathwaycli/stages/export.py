@@ -11,12 +11,11 @@ import pandas as pd
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.formats.output import as_fields, whole_file
 from pathwaycli.methods.artp import count_blocks
-from pathwaycli.methods.groups import distinct
+from pathwaycli.methods.groups import distinct, split_evenly
 from pathwaycli.methods.pvalues import Scale, probabilities
 from pathwaycli.options import Run
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.matrices import StoredGenes, snp_source
-from pathwaycli.study.genotypes import split_evenly
 from pathwaycli.study.names import find_names
 from pathwaycli.study.snps import find_snps
 from pathwaycli.study.source import Source

@@ -60,7 +60,7 @@ class StoredGenes:
 
         def load(found: tuple[Shard, np.ndarray, np.ndarray]) -> None:
             shard, at, places = found
-            values[at, : self._columns] = shard.read("p")[places]
+            shard.read_rows("p", places, [values[row, : self._columns] for row in at])
 
         self._workers.map(load, self._homes.find(rows))
         return lambda block: np.ascontiguousarray(values[:, block * BLOCK : (block + 1) * BLOCK])

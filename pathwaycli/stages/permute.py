@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.methods.artp import GENE_STEPS, choose_cuts
+from pathwaycli.methods.artp import GENE_STEPS, Finished, choose_cuts
 from pathwaycli.methods.groups import Groups, distinct
 from pathwaycli.options import DEFAULT_PERMS, DEFAULT_SEED, Genes, Replicates, Run, Study
 from pathwaycli.stages.assoc import StudyPlan, plan_study, write_study
-from pathwaycli.stages.combine import batches, combine
+from pathwaycli.stages.combine import Combination
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.matrices import shard_snps
 from pathwaycli.stages.tables import gene_table
@@ -119,20 +119,19 @@ def _make_shard(shard: Shard, source: Source, plan: Plan, keep_snps: bool, job: 
     snps = shard_snps(shard, plan.gene_map.snps)
     with shard.writing(plan.columns, len(snps) * keep_snps) as files:
 
-        def record(rows: np.ndarray, block: int, z: np.ndarray) -> None:
+        def keep_genes(genes: np.ndarray, finished: Finished) -> None:
+            files["p"].write(genes, finished.p_tail)
+            files["chi2"].write(genes, np.square(finished.best))
+
+        def keep_z(rows: np.ndarray, block: int, z: np.ndarray) -> None:
             files["z"].write(block * len(snps) + np.searchsorted(snps, rows), z)
 
-        def make(batch: range) -> np.ndarray:
-            test = combine(
-                source, genes.part(batch), cuts.part(batch), plan.columns, classic, job.workers,
-                record if keep_snps else None,
-            )  # fmt: skip
-            files["p"].write(np.array(batch), test.p_tail)
-            files["chi2"].write(np.array(batch), test.largest_chi2)
-            return test.observed
-
-        budget = job.workers.spare_bytes // 2
-        observed = [make(batch) for batch in batches(source, genes, cuts, plan.columns, budget)]
+        work = Combination(
+            source, genes, cuts, plan.columns, classic, keep_genes, keep_z if keep_snps else None
+        )
+        observed = [
+            work.run(batch, job.workers) for batch in work.batches(job.workers.spare_bytes // 2)
+        ]
     shard.finish(np.concatenate(observed))
 
 

@@ -12,11 +12,6 @@ from pathwaycli.kernels.simd import ROW_BYTES
 CHUNK = 2560  # SNPs that share one build of the look-up tables. Their sums stay in L2 cache.
 
 
-def split_evenly(count: int, largest: int = CHUNK) -> list[slice]:
-    parts = -(-count // largest)
-    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
-
-
 def as_traits(columns: np.ndarray) -> np.ndarray:
     """People x columns, padded with zeros to whole runs of people and whole tiles of columns."""
     people, count = columns.shape

@@ -7,8 +7,9 @@ import numpy as np
 from pathwaycli.kernels.packing import GROUP, RUN
 from pathwaycli.kernels.traits import refit, shuffle
 from pathwaycli.methods.artp import BLOCK
+from pathwaycli.methods.groups import split_evenly
 from pathwaycli.study.cohort import Cohort
-from pathwaycli.study.genotypes import Coded, as_traits, split_evenly
+from pathwaycli.study.genotypes import CHUNK, Coded, as_traits
 from pathwaycli.study.models import NullModel
 from pathwaycli.study.source import BlockReader
 from pathwaycli.workers import Workers
@@ -99,7 +100,7 @@ class PermutedCohort:
             loadings = dosages.times(self._directions)[:, : self._replicates.directions.shape[1]]
             return part, dosages, np.ascontiguousarray(loadings), self._row_scale[rows[part]]
 
-        chunks = self._workers.map(prepare, split_evenly(len(rows)))
+        chunks = self._workers.map(prepare, split_evenly(len(rows), CHUNK))
 
         def read(number: int) -> np.ndarray:
             block, z = self._traits(number), np.empty((len(rows), BLOCK), np.float32)

@@ -10,8 +10,9 @@ from pathwaycli.errors import UsageError
 from pathwaycli.formats import chromosomes
 from pathwaycli.formats.lists import read_names
 from pathwaycli.formats.regions import read_ranges
+from pathwaycli.methods.groups import split_evenly
 from pathwaycli.options import Study
-from pathwaycli.study.genotypes import CHUNK, Genotypes, as_traits, split_evenly
+from pathwaycli.study.genotypes import CHUNK, Genotypes, as_traits
 from pathwaycli.study.models import NullModel
 from pathwaycli.study.names import find_names
 from pathwaycli.workers import Workers
