@@ -61,7 +61,8 @@ def commands(job: Job, out: str) -> list[list[str]]:
     study = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in job.study.items())
     shared = [*study.split(), "--threads", "2", "--silent", "--out", out]
     script = (
-        f"from pathwaycli import *; artp(study=Study(**{job.study}), sets=Sets(sets='{cohort}.gmt'),"
+        f"from pathwaycli import *; artp(study=Study(**{job.study}),"
+        f"sets=Sets(sets='{cohort}.gmt'),"
         f"genes=Genes(genes='{cohort}.genes', window=0), run=Run(out={out!r}, threads=2))"
     )
     ours = f"artp --genes {cohort}.genes --window 0 --sets {cohort}.gmt"

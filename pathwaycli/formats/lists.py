@@ -59,6 +59,10 @@ def _read_gmt(path: FilePath) -> list[tuple[str, list[str], int]]:
         name, *rest = split(line, delimiter)
         if not name:
             raise PathwayError(f"{path}, line {number}: the set has no name. Put it first.")
+        if line.count('"') % 2 and any(field.startswith('"') for field in (name, *rest)):
+            raise PathwayError(
+                f"{path}, line {number}: a quote is not closed. Keep each set on one line."
+            )
         if any(rest) or sets:  # Otherwise it is a title.
             sets.append((name, list(dict.fromkeys(filter(None, rest[1:]))), number))
     if not any(genes for _, genes, _ in sets):

@@ -107,9 +107,8 @@ def _prefix(name: FilePath) -> str:
 
 
 def _text_table(path: str) -> Table:
-    return Table(
-        f"{path}.gz" if not os.path.exists(path) and os.path.exists(f"{path}.gz") else path
-    )
+    zipped = not os.path.exists(path) and os.path.exists(f"{path}.gz")
+    return Table(f"{path}.gz" if zipped else path, usual_width=6)
 
 
 def _read_fam(prefix: str) -> Fam:

@@ -22,7 +22,7 @@ _ROLES = {
 
 
 def _read(path: FilePath, roles: list[str], layout: str) -> pd.DataFrame:
-    table = Table(path, _ROLES, roles)
+    table = Table(path, _ROLES, roles, len(roles))
     places = [table.found.get(role, place) for place, role in enumerate(roles)]
     chromosome, start, end, *names = table.columns(places, layout, ragged=True)
     codes, starts, ends = chromosome_codes(chromosome.names()), start.positions(), end.positions()

@@ -20,6 +20,7 @@ _SAMPLE = 200  # Lines that decide the layout.
 _MISSING = {"", ".", "-", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL"}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+_POINTED = re.compile(r"\d{1,3}\.\d{3}")
 _MAX_POSITION = 2**31 - 1
 
 
@@ -75,8 +76,10 @@ class Column:
                 [cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell for cell in text],
                 object,
             )
-        problem = "is not a position in base pairs. Check the order of the columns."
+        problem = "is not a position. Write whole base pairs, and check the order of the columns."
         values = self._floats(text, problem)
+        if "." in "".join(text):  # 5.000 may be five thousand, or five megabases.
+            self.require(np.array([not _POINTED.fullmatch(cell) for cell in text]), problem)
         self.require((values == np.floor(values)) & (np.abs(values) <= _MAX_POSITION), problem)
         return values.astype(np.int64)
 
@@ -102,13 +105,16 @@ class Table:
         path: FilePath,
         roles: Mapping[str, Collection[str]] | None = None,
         required: Collection[str] = (),
+        usual_width: int | None = None,
     ) -> None:
         self.path = path
         self.header: list[str] | None = None
         self.found: dict[str, int] = {}
         lines = read_lines(path)
         head = list(islice(lines, _SAMPLE))
-        self._delimiter = choose_delimiter([line for _, line in head if line[0] != "#"])
+        self._delimiter = choose_delimiter(
+            [line for _, line in head if line[0] != "#"], usual_width
+        )
         rows = [(number, split(line, self._delimiter)) for number, line in head]
         widths = Counter(len(fields) for _, fields in rows if fields[0][:1] != "#")
         self.width = max(widths, key=lambda width: (widths[width], width), default=0)

@@ -21,7 +21,7 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
             with io.TextIOWrapper(binary, encoding="utf-8-sig") as text:
                 for number, line in enumerate(text, 1):
                     if line.lstrip(' \t\n,;"\x1a'):
-                        yield number, line.rstrip("\n")
+                        yield number, line.rstrip("\n").replace("\N{NO-BREAK SPACE}", " ")
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 5].splitlines()[-1]
         raise PathwayError(
@@ -45,18 +45,21 @@ def split(line: str, delimiter: Delimiter) -> list[str]:
         except csv.Error:
             pass  # The quote is part of a name.
     fields = line.split(delimiter)
-    if delimiter and (" " in line or not line.isascii()):
+    if delimiter and " " in line:
         return [field.strip() for field in fields]
     return fields
 
 
-def choose_delimiter(lines: Sequence[str]) -> Delimiter:
-    """The delimiter that splits most of the lines into the same number of fields."""
+def choose_delimiter(lines: Sequence[str], enough: int | None = None) -> Delimiter:
+    """The delimiter that splits most of the lines into the same number of fields.
+
+    Among equals it is the one that gives more fields, up to `enough`.
+    """
 
     def merit(delimiter: Delimiter) -> tuple[int, int]:
         widths = Counter(len(split(line, delimiter)) for line in lines)
         count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
-        return (count, width) if width > 1 else (0, 0)
+        return (count, min(width, enough or width)) if width > 1 else (0, 0)
 
     best = max(("\t", ";", ",", None), key=merit)
     return best if any(merit(best)) else None

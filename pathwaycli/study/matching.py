@@ -15,7 +15,7 @@ ABSENT = -1
 
 
 class Roster:
-    """The people of a .fam, by FID and IID and, where it is unique, by IID alone."""
+    """The people of a .fam, by FID and IID and, where it is unique, by IID in any letter case."""
 
     def __init__(self, fam: Fam) -> None:
         self.fam = fam
@@ -24,8 +24,9 @@ class Roster:
             if (earlier := self.by_pair.setdefault(pair, person)) != person:
                 line = fam.iid.lines[earlier]
                 raise fam.iid.error(person, f"is on line {line} too. Give each person one id.")
-        self._uses = Counter(fam.iid.text)
-        self._by_iid = {iid: at for at, iid in enumerate(fam.iid.text) if self._uses[iid] == 1}
+        iids = [iid.lower() for iid in fam.iid.text]
+        self._uses = Counter(iids)
+        self._by_iid = {iid: at for at, iid in enumerate(iids) if self._uses[iid] == 1}
 
     def __len__(self) -> int:
         return len(self.by_pair)
@@ -38,11 +39,11 @@ class Roster:
         by_iid = 0
         for row in np.flatnonzero(people == ABSENT):
             fid, iid = fids[row], iids[row]
-            if fid is None and self._uses[iid] > 1:
+            if fid is None and self._uses[iid.lower()] > 1:
                 raise samples.iid.error(
                     row, f"is the IID of several people in {self.fam.iid.path}. Add an FID column."
                 )
-            person = self._by_iid.get(iid, ABSENT)
+            person = self._by_iid.get(iid.lower(), ABSENT)
             # Two real family ids that differ are two people, unless no family id matches at all.
             stand_ins = {None, "", "0", iid}
             comparable = taken != {ABSENT} and stand_ins.isdisjoint((fid, families[person]))
