@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pathwaycli.errors import PathwayError, UsageError
-from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
+from pathwaycli.options import EnrichmentTest, Genes, PathwayTest, Replicates, Run, Sets, Study
 
 if TYPE_CHECKING:
     from pathwaycli.stages.artp import artp
     from pathwaycli.stages.assoc import assoc
+    from pathwaycli.stages.enrich import enrich
     from pathwaycli.stages.export import export
     from pathwaycli.stages.permute import permute
 
 __version__ = "0.1.0"
 __all__ = [
+    "EnrichmentTest",
     "Genes",
     "PathwayError",
     "PathwayTest",
@@ -24,6 +26,7 @@ __all__ = [
     "UsageError",
     "artp",
     "assoc",
+    "enrich",
     "export",
     "permute",
 ]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pathwaycli.errors import UsageError
 
@@ -134,7 +134,9 @@ class Sets:
     def __post_init__(self) -> None:
         _as_tuples(self, "sets")
         _in_range("--min-genes", self.min_genes, 0)
-        _in_range("--max-genes", self.max_genes, max(1, self.min_genes or 1))
+        _in_range("--max-genes", self.max_genes, 1)
+        if self.min_genes and self.max_genes and self.min_genes > self.max_genes:
+            raise UsageError(f"--min-genes {self.min_genes} is over --max-genes {self.max_genes}.")
         _in_range("--min-coverage", self.min_coverage, 0, 1)
 
 
@@ -149,6 +151,22 @@ class PathwayTest:
         _as_tuples(self, "gene_cuts")
         _check_cuts("--gene-cuts", self.gene_cuts)
         _require(self.level in ("gene", "snp"), "--level must be gene or snp.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnrichmentTest:
+    """The null of the enrichment test, and the power of a gene's score that is its weight."""
+
+    NULLS: ClassVar = ("ranked", "rotate", "sample", "gene", "snp")
+    MIN_GENES: ClassVar = 10
+    MAX_GENES: ClassVar = 500
+
+    null: Literal["ranked", "rotate", "sample", "gene", "snp"] = "ranked"
+    weight: float = 1
+
+    def __post_init__(self) -> None:
+        _require(self.null in self.NULLS, f"--null must be one of {', '.join(self.NULLS)}.")
+        _in_range("--weight", self.weight, 0, 10)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,12 @@ class Workers:
         done = self._pool.map(lambda stretch: [function(item) for item in stretch], stretches)
         return [result for results in done for result in results]
 
+    def waves(self, items: Sequence[T], item_bytes: int) -> list[Sequence[T]]:
+        """Runs of items to `map` in turn, so that those under way fit the spare memory."""
+        affordable = max(1, self.spare_bytes // item_bytes)
+        step = affordable if affordable < self.threads else 4 * self.threads
+        return [items[first : first + step] for first in range(0, len(items), step)]
+
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -9,6 +9,7 @@ import click
 from pathwaycli import PathwayError, UsageError, __version__
 from pathwaycli.cli.artp import artp
 from pathwaycli.cli.assoc import assoc
+from pathwaycli.cli.enrich import enrich
 from pathwaycli.cli.export import export
 from pathwaycli.cli.permute import permute
 
@@ -28,7 +29,7 @@ class _Stages(click.Group):
 
 @click.group(
     cls=_Stages,
-    commands=[assoc, permute, artp, export],
+    commands=[assoc, permute, artp, enrich, export],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="pathway %(version)s")

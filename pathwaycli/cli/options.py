@@ -1,6 +1,6 @@
 """Each command-line option, defined once. Defaults and ranges belong to pathwaycli.options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from pathwaycli.options import (
     DEFAULT_PERMS,
     DEFAULT_SEED,
     MAX_DEFAULT_THREADS,
+    EnrichmentTest,
     Genes,
     Replicates,
     Run,
@@ -26,7 +27,7 @@ def _value(name: str, metavar: str, text: str, **more: Any) -> Spec:
     return (name,), {"metavar": metavar, "help": text, "type": kind, **more}
 
 
-def _choice(name: str, choices: list[str], text: str) -> Spec:
+def _choice(name: str, choices: Sequence[str], text: str) -> Spec:
     return (name,), {"type": click.Choice(choices, case_sensitive=False), "help": text}
 
 
@@ -126,6 +127,17 @@ pathway_test = _section(
         "--gene-cuts",
         "Numbers of best genes (SNPs with --level snp) to try in a pathway, as in 5 or 5-50:5. "
         "[default: by set size]",
+    ),
+)
+enrichment_test = _section(
+    "Pathways",
+    _choice(
+        "--null", EnrichmentTest.NULLS, f"How replicates are made. [default: {EnrichmentTest.null}]"
+    ),
+    _value(
+        "--weight",
+        "X",
+        f"A gene weighs its score to this power. [default: {EnrichmentTest.weight}]",
     ),
 )
 matrix = _section(

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -41,8 +42,10 @@ def whole_file(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
 class MatrixFile:
     """A float32 .npy file whose rows arrive in any order, from any thread."""
 
-    def __init__(self, file: IO[bytes], shape: tuple[int, ...]) -> None:
-        header = {"descr": "<f4", "fortran_order": False, "shape": tuple(map(int, shape))}
+    def __init__(self, file: IO[bytes], shape: tuple[int, ...], transposed: bool = False) -> None:
+        """If `transposed`, readers of the file see the rows written as its columns."""
+        seen = tuple(map(int, shape[::-1] if transposed else shape))
+        header = {"descr": "<f4", "fortran_order": transposed, "shape": seen}
         np.lib.format.write_array_header_1_0(file, header)
         self._file, self._start, self._row_bytes = file, file.tell(), 4 * shape[-1]
         self._lock = threading.Lock()
@@ -55,9 +58,17 @@ class MatrixFile:
                 self._file.seek(self._start + int(rows[start]) * self._row_bytes)
                 self._file.write(np.ascontiguousarray(values[start:stop], "<f4").data)
 
-    def read(self, row: int) -> np.ndarray:
-        self._file.seek(self._start + row * self._row_bytes)
-        return np.frombuffer(self._file.read(self._row_bytes), "<f4")
+    def read(self, rows: range) -> np.ndarray:
+        self._file.seek(self._start + rows.start * self._row_bytes)
+        data = self._file.read(len(rows) * self._row_bytes)
+        return np.frombuffer(data, "<f4").reshape(len(rows), -1)
+
+
+@contextmanager
+def scratch_matrix(beside: FilePath, shape: tuple[int, ...]) -> Iterator[MatrixFile]:
+    """On the disk of the results: the system's temporary folder is often small, or memory."""
+    with tempfile.TemporaryFile(dir=os.path.dirname(beside) or ".") as file:
+        yield MatrixFile(file, shape)
 
 
 def as_fields(names: Iterable[str]) -> list[str]:

@@ -65,13 +65,15 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     return q
 
 
-def monte_carlo(reached: np.ndarray, perms: int) -> dict[str, np.ndarray]:
+def monte_carlo(
+    reached: np.ndarray, perms: int, q: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
     """The columns that follow from how many columns, the observed one too, reached a statistic."""
     p = reached / (perms + 1)
     return {
         "P": p,
         "P_SE": np.sqrt(p * (1 - p) / perms),
-        "Q": benjamini_hochberg(p),
+        "Q": benjamini_hochberg(p) if q is None else q,
         "N_PERM": np.full(len(p), perms),
         "AT_FLOOR": (reached - 1 < FLOOR_HITS).astype(np.int64),
     }

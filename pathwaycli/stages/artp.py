@@ -1,24 +1,22 @@
 """Gene p-values, and the self-contained test of each pathway."""
 
 import logging
-import os
-import tempfile
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pathwaycli.errors import PathwayError
 from pathwaycli.formats.lists import read_gene_sets
-from pathwaycli.formats.output import MatrixFile, whole_file
+from pathwaycli.formats.output import MatrixFile, scratch_matrix, whole_file
 from pathwaycli.methods.artp import PATHWAY_STEPS, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
 from pathwaycli.stages import tables
+from pathwaycli.stages.assoc import plan_study
 from pathwaycli.stages.combine import Combination
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.matrices import StoredGenes, snp_source
-from pathwaycli.stages.permute import Plan, make_replicates, plan_replicates
+from pathwaycli.stages.permute import Plan, choose_genes, make_replicates, plan_replicates
 from pathwaycli.study.sets import Pathways, match_sets
 from pathwaycli.study.source import Source
 
@@ -68,11 +66,7 @@ def _test_pathways(
 ) -> pd.DataFrame:
     """Return the table, and write the matrix with its rows in the table's order."""
     path, shape = job.run.path("pathways.npy"), (len(pathways.genes), plan.columns)
-    with (
-        whole_file(path, "wb") as file,
-        tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as scratch,
-    ):
-        unsorted, final = MatrixFile(scratch, shape), MatrixFile(file, shape)
+    with whole_file(path, "wb") as file, scratch_matrix(path, shape) as unsorted:
         observed = _combine_pathways(pathways, test, plan, job, unsorted)
         if test.level == "gene":
             top = tables.top_genes(pathways, genes, observed["cut"])
@@ -81,18 +75,10 @@ def _test_pathways(
                 pathways, plan.gene_map.snps, plan.study.cohort, observed["cut"]
             )
         table = tables.pathway_table(pathways, plan.gene_map, observed, plan.columns - 1, top)
+        final = MatrixFile(file, shape)
         for place, row in enumerate(table.index):
-            final.write(np.array([place]), unsorted.read(row)[None])
+            final.write(np.array([place]), unsorted.read(range(row, row + 1)))
     return table.reset_index(drop=True)
-
-
-def _log_top(table: pd.DataFrame, kind: str) -> None:
-    log.info(
-        f"{len(table):,} {kind}: {(table['P'] < 0.05).mean():.1%} with P < 0.05, "
-        f"{(table['Q'] < 0.05).sum():,} with Q < 0.05, {table['AT_FLOOR'].sum():,} at the floor."
-    )
-    for name, p, q in zip(table.iloc[:3, 0], table["P"], table["Q"], strict=False):
-        log.info(f"  P {p:<9.3g} Q {q:<9.3g} {name}")
 
 
 def artp(
@@ -110,23 +96,20 @@ def artp(
     """
     limits = sets or Sets()
     with start_job(run) as job:
-        listed = read_gene_sets(limits.sets)
-        plan = plan_replicates(study, genes, replicates, job)
-        listed = listed or plan.gene_map.sets
-        if not listed and (sets or test):
-            raise PathwayError("There are no pathways. Give --sets, or a --mapping with PATHWAY.")
-        pathways = (
-            match_sets(listed, plan.gene_map.genes["GENE"].tolist(), limits) if listed else None
-        )
+        listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
+        gene_map, pathways = choose_genes(genes, study_plan, job), None
+        if sets or test or gene_map.sets:
+            pathways = match_sets(listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits)
+        plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
 
         gene_table = make_replicates(plan, job)
         table = pathways and _test_pathways(pathways, test or PathwayTest(), gene_table, plan, job)
         job.write(gene_table, "genes.tsv")
-        _log_top(gene_table, "genes")
+        tables.log_top(gene_table, "genes")
         if pathways:
             job.write(pathways.dropped, "artp.dropped.tsv")
             job.write(table, "pathways.tsv")
-            _log_top(table, "pathways")
+            tables.log_top(table, "pathways")
         else:
             log.info("No --sets were given, so no pathway was tested.")
     return Results(gene_table.reset_index(drop=True), table)

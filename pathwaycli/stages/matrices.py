@@ -1,6 +1,7 @@
 """The store's matrices as sources."""
 
 import logging
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,15 @@ log = logging.getLogger(__name__)
 def shard_snps(shard: Shard, genes: Groups) -> np.ndarray:
     """The rows of a shard's SNP matrix."""
     return distinct(genes.part(shard.genes).members)
+
+
+def stored_columns(shards: list[Shard], name: Literal["p", "chi2"], span: range) -> np.ndarray:
+    """Some columns of a gene matrix, as columns x genes."""
+    values = np.empty((len(span), shards[-1].genes.stop), np.float32)
+    for shard in shards:
+        columns = np.array(shard.read(name)[:, span.start : span.stop])
+        values[:, shard.genes.start : shard.genes.stop] = columns.T
+    return values
 
 
 class _Homes:

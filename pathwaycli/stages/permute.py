@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 SMALL_SNP_MATRIX = 10**9  # Bytes. A smaller one is kept unasked.
 _SHARD_SNPS, _SNPS_PER_GENE = 7000, 8  # A shard's work, and a gene's own share of it.
-_DEFAULTS = {
+DEFAULTS: Settings = {
     "--perms": DEFAULT_PERMS,
     "--seed": DEFAULT_SEED,
     "--snp-cuts": None,
@@ -58,7 +58,8 @@ class Plan:
         return size if self.save_snps or size < SMALL_SNP_MATRIX else 0
 
 
-def _given(replicates: Replicates) -> Settings:
+def given(replicates: Replicates) -> Settings:
+    """The settings that are not left to a default or to the store."""
     cuts = replicates.snp_cuts and sorted(set(map(int, replicates.snp_cuts)))
     perms, seed = (None if n is None else int(n) for n in (replicates.perms, replicates.seed))
     values = {"--perms": perms, "--seed": seed, "--snp-cuts": cuts, "--classic": replicates.classic}
@@ -75,40 +76,41 @@ def _check_disk(plan: Plan, store: Path) -> None:
         )
 
 
-def plan_replicates(
-    study: Study | None, genes: Genes | None, replicates: Replicates | None, job: Job
-) -> Plan:
-    replicates = replicates or Replicates()
-    study_plan = plan_study(study, job)
-    stored = None if study_plan.is_new else job.store.settings("replicates")
+def choose_genes(genes: Genes | None, study: StudyPlan, job: Job) -> GeneMap:
+    """The genes given, or else those of the stored replicates."""
     if genes:
-        gene_map = map_genes(genes, study_plan.cohort.snps)
-        names, members = gene_map.genes["GENE"].to_numpy(), gene_map.snps
-        settings = {"SNPs in genes": digest(names, members.starts, members.members)} | _DEFAULTS
+        gene_map = map_genes(genes, study.cohort.snps)
         log_dropped(gene_map.dropped)
-    elif stored:
-        gene_map, settings = job.store.gene_map(), stored
+    elif not study.is_new and job.store.settings("replicates"):
+        gene_map = job.store.gene_map()
     else:
         raise PathwayError(
             f"{job.store.path} holds no genes for this study. Give --genes or --mapping."
         )
-    settings = settings | _given(replicates)
-    job.store.check_replaceable("replicates", settings, job.run.force)
-
-    inside, total = len(distinct(gene_map.snps.members)), len(study_plan.cohort.snps)
+    inside, total = len(distinct(gene_map.snps.members)), len(study.cohort.snps)
     log.info(
         f"{len(gene_map.genes):,} genes hold {inside:,} of {total:,} SNPs ({inside / total:.1%})."
     )
+    return gene_map
+
+
+def plan_replicates(
+    study: StudyPlan, gene_map: GeneMap, genes_given: bool, replicates: Replicates | None, job: Job
+) -> Plan:
+    replicates = replicates or Replicates()
+    stored = None if study.is_new else job.store.settings("replicates")
+    names, members = gene_map.genes["GENE"].to_numpy(), gene_map.snps
+    fresh = {"SNPs in genes": digest(names, members.starts, members.members)} | DEFAULTS
+    settings = (stored if stored and not genes_given else fresh) | given(replicates)
+    job.store.check_replaceable("replicates", settings, job.run.force)
     log.info(
         f"{settings['--perms']:,} replicates, seed {settings['--seed']}, "
         f"{'classic ARTP' if settings['--classic'] else 'ARTP with continued tails'}, "
         f"SNP cuts {settings['--snp-cuts'] or 'by gene size'}."
     )
-    plan = Plan(
-        study_plan, gene_map, settings, replicates.save_snps, settings != stored, bool(genes)
-    )
+    plan = Plan(study, gene_map, settings, replicates.save_snps, settings != stored, genes_given)
     if plan.is_new:
-        study_plan.cohort.genotypes.check_unchanged()
+        study.cohort.genotypes.check_unchanged()
         _check_disk(plan, job.store.path)
     return plan
 
@@ -179,5 +181,9 @@ def permute(
     Returns the gene table, which `artp` writes.
     """
     with start_job(run) as job:
-        table = make_replicates(plan_replicates(study, genes, replicates, job), job)
+        study_plan = plan_study(study, job)
+        gene_map = choose_genes(genes, study_plan, job)
+        table = make_replicates(
+            plan_replicates(study_plan, gene_map, bool(genes), replicates, job), job
+        )
     return table.reset_index(drop=True)

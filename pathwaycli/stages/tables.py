@@ -1,5 +1,7 @@
 """The gene and pathway tables. Rows are sorted by evidence; the index keeps their old places."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,8 @@ from pathwaycli.methods.pvalues import monte_carlo, probabilities
 from pathwaycli.study.cohort import Cohort
 from pathwaycli.study.genes import GeneMap
 from pathwaycli.study.sets import Pathways
+
+log = logging.getLogger(__name__)
 
 
 def _test_columns(observed: np.ndarray, perms: int) -> dict[str, np.ndarray]:
@@ -59,3 +63,12 @@ def pathway_table(
         TOP_GENES=[",".join(names[genes]) for genes in top],
     )
     return table.take(np.lexsort([table["PATHWAY"], -observed["strength"], observed["reached"]]))
+
+
+def log_top(table: pd.DataFrame, kind: str) -> None:
+    log.info(
+        f"{len(table):,} {kind}: {(table['P'] < 0.05).mean():.1%} with P < 0.05, "
+        f"{(table['Q'] < 0.05).sum():,} with Q < 0.05, {table['AT_FLOOR'].sum():,} at the floor."
+    )
+    for name, p, q in zip(table.iloc[:3, 0], table["P"], table["Q"], strict=False):
+        log.info(f"  P {p:<9.3g} Q {q:<9.3g} {name}")

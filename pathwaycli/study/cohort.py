@@ -20,6 +20,11 @@ class Cohort:
     key: str  # Seeds its replicates, so that two studies never share draws.
     deflation: float  # What genomic control divides the observed chi-squares by.
 
+    def z(self) -> np.ndarray:
+        """Of each SNP, after genomic control."""
+        z = self.snps["Z"].to_numpy()
+        return z if self.deflation == 1 else self.model.scale().deflate(z, self.deflation)
+
     def neg_log_p(self) -> np.ndarray:
         """Of each SNP, after genomic control."""
         return deflate(self.model.neg_log_p(self.snps["Z"].to_numpy()), self.deflation)

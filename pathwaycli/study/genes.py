@@ -22,13 +22,21 @@ class GeneMap:
     dropped: pd.DataFrame
     sets: GeneSets  # From a --mapping file.
 
+    def extents(self) -> tuple[np.ndarray, np.ndarray]:
+        return _extents(self.genes)
+
+
+def _extents(regions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    start, end = (loci(regions["CHR"].to_numpy(), regions[e].to_numpy()) for e in ("START", "END"))
+    return start, end
+
 
 def _by_location(
     options: Genes, regions: pd.DataFrame, snps: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a row of `regions` and a SNP."""
     place = loci(snps["CHR"].to_numpy(), snps["BP"].to_numpy())
-    start, end = (loci(regions["CHR"].to_numpy(), regions[e].to_numpy()) for e in ("START", "END"))
+    start, end = _extents(regions)
     window = round(options.window * 1000)
     first = np.searchsorted(place, start - window)
     sizes = np.searchsorted(place, end + window, "right") - first

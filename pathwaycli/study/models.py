@@ -47,6 +47,12 @@ class NullModel:
             return t_neg_log_p(z**2 / (self.df + 1), self.df)
         return normal_neg_log_p(z)
 
+    def chi_square(self, z_squared: np.ndarray) -> np.ndarray:
+        """The square of the assoc table's Z, which for a quantitative trait is Student's t."""
+        if self.kind != "linear":
+            return z_squared
+        return z_squared * self.df / np.maximum(self.df + 1 - z_squared, 1e-6)
+
     def scale(self) -> Scale:
         largest = np.sqrt(self.df + 1 if self.kind == "linear" else len(self.basis) + _LARGEST_Z**2)
         return Scale(self.neg_log_p(Scale.z_grid(largest)), are_z=True)

@@ -56,7 +56,12 @@ def _why_untestable(found: int, listed: int, limits: Sets) -> str | None:
     return None
 
 
-def match_sets(sets: GeneSets, genes: list[str], limits: Sets) -> Pathways:
+def match_sets(
+    sets: GeneSets, genes: list[str], limits: Sets, competitive: bool = False
+) -> Pathways:
+    """A `competitive` test compares a set with the genes outside it, so there must be some."""
+    if not sets:
+        raise PathwayError("There are no pathways. Give --sets, or a --mapping with PATHWAY.")
     names = set(chain.from_iterable(sets.values()))
     numbers = _gene_numbers(names, genes)
     if not (known := len(names & numbers.keys())):
@@ -71,6 +76,8 @@ def match_sets(sets: GeneSets, genes: list[str], limits: Sets) -> Pathways:
         size = len(found) + sum(gene not in numbers for gene in listed)
         if reason := _why_untestable(len(found), size, limits):
             dropped[name] = reason
+        elif competitive and len(found) == len(genes):
+            dropped[name] = "no gene outside it"
         else:
             rows.append((name, size, len(found)))
             members.append(np.array(sorted(found)))

@@ -1,0 +1,173 @@
+"""The enrichment score test of each set, under a chosen null."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pathwaycli.errors import PathwayError
+from pathwaycli.formats.lists import read_gene_sets
+from pathwaycli.formats.output import MatrixFile, scratch_matrix, whole_file
+from pathwaycli.methods import nulls
+from pathwaycli.methods.enrichment import Enrichment, Significance, locus_shares, significance
+from pathwaycli.methods.pvalues import monte_carlo
+from pathwaycli.options import EnrichmentTest, Genes, Replicates, Run, Sets, Study
+from pathwaycli.stages.assoc import plan_study, write_study
+from pathwaycli.stages.job import Job, start_job
+from pathwaycli.stages.matrices import stored_columns
+from pathwaycli.stages.permute import (
+    DEFAULTS,
+    choose_genes,
+    given,
+    make_replicates,
+    plan_replicates,
+)
+from pathwaycli.stages.tables import log_top
+from pathwaycli.study.cohort import Cohort
+from pathwaycli.study.dropped import dropped_table, log_dropped
+from pathwaycli.study.genes import GeneMap
+from pathwaycli.study.sets import Pathways, match_sets
+
+log = logging.getLogger(__name__)
+
+_VALUES_AT_ONCE = 2**20
+_PUBLISHED = (
+    "is the published method of Guo 2009. It ignores {}, so its p-values can be far too small. "
+    "Prefer --null ranked."
+)
+_CAVEATS = {
+    "gene": _PUBLISHED.format("gene size and linkage disequilibrium between genes"),
+    "snp": _PUBLISHED.format("linkage disequilibrium between SNPs"),
+    "sample": "asks whether a set has any signal at all, not more than other genes have.",
+}
+
+
+def _stored_null(name: str, cohort: Cohort, gene_map: GeneMap, job: Job) -> nulls.Null:
+    shards = job.store.shards()
+
+    def chi2(span: range) -> np.ndarray:
+        return stored_columns(shards, "chi2", span)
+
+    if name == "sample":
+        return lambda span: cohort.model.chi_square(chi2(span))
+    return nulls.ranked(lambda span: -stored_columns(shards, "p", span), chi2, gene_map.snps.sizes)
+
+
+def _shuffled_null(name: str, cohort: Cohort, gene_map: GeneMap, seed: int) -> nulls.Null:
+    chi2 = cohort.model.chi_square(cohort.z() ** 2)
+    return nulls.shuffled(name, chi2, gene_map.snps, (seed, int(cohort.key, 16)))
+
+
+def _table(
+    pathways: Pathways,
+    null: str,
+    es: np.ndarray,
+    found: Significance,
+    perms: int,
+    leading: list[str],
+) -> pd.DataFrame:
+    counted = monte_carlo(np.where(np.isnan(found.nes), np.nan, found.reached), perms, found.q)
+    table = pathways.table.assign(
+        NULL=null, ES=es.astype(float), NES=found.nes, **counted, LEADING_GENES=leading
+    )
+    return table.sort_values(["P", "NES", "PATHWAY"], ascending=[True, False, True])
+
+
+def _test_sets(
+    null: nulls.Null,
+    test: EnrichmentTest,
+    pathways: Pathways,
+    gene_map: GeneMap,
+    perms: int,
+    job: Job,
+) -> pd.DataFrame:
+    """Return the table, and write the scores with their rows in the table's order."""
+    shares = (
+        locus_shares(pathways.genes, *gene_map.extents()) if test.null in nulls.RANKED else None
+    )
+    enrichment = Enrichment(pathways.genes, len(gene_map.genes), test.weight, shares)
+    path, shape = job.run.path("enrich.npy"), (perms + 1, len(pathways.genes))
+    with whole_file(path, "wb") as file, scratch_matrix(path, shape) as scores:
+
+        def score(span: range) -> None:
+            scores.write(np.array(span), enrichment.scores(null(span)))
+
+        def pieces(first: int) -> Iterator[tuple[range, np.ndarray]]:
+            step = max(1, _VALUES_AT_ONCE // shape[1])
+            for start in range(first, perms + 1, step):
+                rows = range(start, min(start + step, perms + 1))
+                yield rows, scores.read(rows)
+
+        # Each thread holds a span of the two gene matrices, its scores and their weights.
+        span_bytes = nulls.SPAN * (24 * len(gene_map.genes) + 4 * shape[1])
+        for wave in job.run.progress(
+            job.workers.waves(nulls.spans(perms + 1), span_bytes), "Scores"
+        ):
+            job.workers.map(score, wave)
+
+        es = scores.read(range(1))[0]
+        found = significance(es, lambda: (piece for _, piece in pieces(1)))
+        if np.isnan(found.nes).all():
+            raise PathwayError(
+                "No set's score varies over the replicates. Raise --perms, or use more genes."
+            )
+        names = gene_map.genes["GENE"].to_numpy()
+        leading = [
+            ",".join(names[genes]) or "NA" for genes in enrichment.leading_genes(null(range(1))[0])
+        ]
+        table = _table(pathways, test.null, es, found, perms, leading)
+        final = MatrixFile(file, shape, transposed=True)
+        for rows, piece in pieces(0):
+            final.write(np.array(rows), piece[:, table.index])
+    return table.reset_index(drop=True)
+
+
+def enrich(
+    *,
+    study: Study | None = None,
+    genes: Genes | None = None,
+    replicates: Replicates | None = None,
+    sets: Sets | None = None,
+    test: EnrichmentTest | None = None,
+    run: Run | None = None,
+) -> pd.DataFrame:
+    """Test each set for enrichment, first running whichever earlier stages its null needs.
+
+    Returns the table written to OUT.enrich.tsv, and writes OUT.enrich.npy.
+    """
+    test, limits = test or EnrichmentTest(), sets or Sets()
+    least = test.MIN_GENES if limits.min_genes is None else limits.min_genes
+    limits = replace(limits, min_genes=least, max_genes=limits.max_genes or test.MAX_GENES)
+    with start_job(run) as job:
+        listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
+        cohort, gene_map = study_plan.cohort, choose_genes(genes, study_plan, job)
+        pathways = match_sets(
+            listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits, competitive=True
+        )
+        if test.null in ("ranked", "sample"):
+            plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
+            make_replicates(plan, job)
+            settings, null = plan.settings, _stored_null(test.null, cohort, gene_map, job)
+        else:
+            if study_plan.settings:
+                write_study(study_plan.settings, cohort, job)
+            settings = DEFAULTS | given(replicates or Replicates())
+            null = _shuffled_null(test.null, cohort, gene_map, settings["--seed"])
+        log.info(
+            f"{len(pathways.genes):,} sets tested: --null {test.null}, {settings['--perms']:,} "
+            f"replicates, seed {settings['--seed']}, weight {test.weight:g}."
+        )
+        if test.null in _CAVEATS:
+            log.warning(f"--null {test.null} {_CAVEATS[test.null]}")
+        table = _test_sets(null, test, pathways, gene_map, settings["--perms"], job)
+        flat = dropped_table(
+            "set", table["PATHWAY"][table["P"].isna()], "one score in all replicates"
+        )
+        log_dropped(flat)
+        earlier = [gene_map.dropped] if genes else []
+        job.write(pd.concat([*earlier, pathways.dropped, flat]), "enrich.dropped.tsv")
+        job.write(table, "enrich.tsv")
+        log_top(table.dropna(subset="P"), "sets")
+    return table
