@@ -70,6 +70,8 @@ class Study:
 
     def __post_init__(self) -> None:
         _as_tuples(self, "covar_name", "exclude_range", "chr")
+        for name, value in vars(self).items():
+            _require(value != "", f"{name} is empty. Give a value, or leave it out.")
         _require(
             self.bfile or self.bfile_list,
             "Study options describe a whole study: give --bfile or --bfile-list with them.",

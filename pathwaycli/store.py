@@ -253,5 +253,5 @@ class Store:
         )
         raise PathwayError(
             f"{self.path} holds replicates made with {changes}. "
-            "Choose another --out, or add --force to discard them."
+            "Use another store (set by --store, else by --out), or add --force to discard them."
         )

@@ -2,11 +2,13 @@
 
 import os
 import pty
+import resource
 import shutil
 import subprocess
 import sys
 import termios
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -23,7 +25,7 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("command", ["", "assoc", "permute", "artp", "export"])
+@pytest.mark.parametrize("command", ["", "assoc", "permute", "artp", "enrich", "export"])
 def test_help_has_an_example_and_loads_no_heavy_library(command):
     result = pathway(f"{command} --help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert f"  pathway {command}" in result.stdout.partition("Example")[2]
@@ -96,6 +98,7 @@ def test_stdout_into_head(cohort):
     result = subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert [line.split("\t")[0] for line in result.stdout.splitlines()] == ["ID", "rs1"]
+    assert "Done" in Path("pathway.export.log").read_text()
     assert not list(Path().glob("pathway.matrix*")) + list(Path().glob("*.tmp"))
 
 
@@ -109,6 +112,7 @@ def test_a_fault_is_one_line_and_earlier_results_stay_whole(cohort):
         ("assoc --bfile nothing", 1, "nothing.bed does not exist"),
         ("assoc --bfile c --out c.bed/run", 1, "c.bed"),
         ("assoc", 2, "--bfile"),
+        ("assoc --bfile c --keep=", 2, "An empty value follows --keep"),
         ("assoc --bfile c --maf nan", 2, "--maf must be from 0 to 0.5"),
         ("assoc --bfile c --maf 0.1 --maf 0.2", 2, "--maf is given twice"),
         ("assoc --bfile c --out results/", 2, "not a folder"),
@@ -123,6 +127,16 @@ def test_a_fault_is_one_line_and_earlier_results_stay_whole(cohort):
         assert (result.returncode, result.stderr.count("\n")) == (status, 1), line
         assert words in result.stderr, line
     assert (snapshot("."), Path("pathway.artp.log").read_text()) == (before, log)
+
+
+def test_a_failed_write_replaces_no_file(cohort):
+    pathway(ALL_STAGES, check=True)
+    write_rows("c.gmt", [("long name " * 9000, "", "GENE1")])
+    before = snapshot(".")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (50_000, 50_000))
+    result = pathway("artp --sets c.gmt --silent", preexec_fn=limit)
+    assert result.stderr == "Error: pathway.pathways.tsv: File too large.\n"
+    assert snapshot(".") == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cache folder follows XDG on Linux only")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pathwaycli import Genes, PathwayError, Sets
 from pathwaycli.formats.lists import read_gene_sets, read_mapping
-from pathwaycli.formats.output import write_table
+from pathwaycli.formats.output import table_text
 from pathwaycli.formats.regions import read_gene_locations
 from pathwaycli.study.genes import map_genes
 from pathwaycli.study.sets import match_sets
@@ -57,6 +57,7 @@ def test_mapping_needs_a_header_and_may_leave_a_pathway_out():
         ("rs2", "A", "Cell cycle"),
         ("rs3", "B", ""),
         ("rs4", "C", "NA"),
+        ("rs5", ".", "Cell cycle"),
     ]
     pairs, sets = read_mapping(write_rows("map", [("snp", "gene", "pathway"), *rows]))
     assert (list(pairs["GENE"]), sets) == (list("AABC"), {"Cell cycle": ["A"]})
@@ -94,7 +95,7 @@ def test_letter_case_counts_only_where_the_sets_use_it(caplog):
 
 def test_names_stay_one_field_and_are_not_formulas():
     names = ["=1+1", "@x", "-2+3", "-", "a\tb", '"q', 'say "x"', "NA"]
-    write_table(pd.DataFrame({"NAME": names, "P": [np.nan] * 8}), "out.tsv")
+    Path("out.tsv").write_text("".join(table_text(pd.DataFrame({"NAME": names, "P": np.nan}))))
     table = read_table("out.tsv")
     assert list(table["NAME"]) == ["'=1+1", "'@x", "'-2+3", *names[3:]]
     assert set(table["P"]) == {"NA"}

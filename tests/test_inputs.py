@@ -209,6 +209,9 @@ def test_case_control_codings(dosages):
     write_values("p", Y=[1, 2, -9, 0, "NA"] * 8)
     assert set(assoc(Study(bfile="d", pheno="p"))["N"]) == {16}
     assert set(assoc(Study(bfile="d", pheno="p", linear=True))["N"]) == {24}
+    write_values("p", Y=[1, 2] * 19 + [-99, 1])
+    with pytest.raises(PathwayError, match="line 40, column Y: '-99' stands among case/control"):
+        assoc(Study(bfile="d", pheno="p"))
     write_values("p", Y=[2] * 40, Z=[1] * 40)
     with pytest.raises(PathwayError, match="Choose one with --pheno-name: Y, Z"):
         assoc(Study(bfile="d", pheno="p"))
@@ -222,6 +225,16 @@ def test_ids_are_text(dosages):
     write_rows("d.fam", [(0, iid, 0, 0, 0, -9) for iid in ids])
     write_rows("p", [(iid, iid, 1 + i % 2) for i, iid in enumerate(ids)][::-1])
     assert assoc(Study(bfile="d", pheno="p")).equals(expected)
+
+
+def test_ids_and_covariates_that_resemble_header_names(dosages, caplog):
+    write_rows("d.fam", [(f"ID{i}", f"ID{i}", 0, 0, 0, 1 + i % 2) for i in range(40)])
+    listed = write_rows("list", [(f"ID{i}",) for i in range(10)])
+    assert set(assoc(Study(bfile="d", remove=listed))["N"]) == {30}
+    write_rows("covar", [("IID", "FAMILY"), *((f"ID{i}", i % 3) for i in range(40))])
+    assert not assoc(Study(bfile="d", covar="covar")).equals(assoc(Study(bfile="d")))
+    assoc(Study(bfile="d", remove=write_rows("list", [("ID3", "withdrawn")])))
+    assert "No one in list (such as 'ID3 withdrawn')" in caplog.text
 
 
 def test_an_iid_in_two_families_needs_its_fid(dosages):

@@ -174,6 +174,14 @@ def test_force_discards_nothing_when_the_input_is_bad():
     assert snapshot("a") == before
 
 
+def test_tables_left_from_other_replicates_are_named(caplog):
+    artp(**JOB, sets=SETS, run=A)
+    artp(**JOB, sets=SETS, run=A)
+    assert "earlier run" not in caplog.text
+    permute(replicates=Replicates(perms=50), run=replace(A, force=True))
+    assert "this one: a/run.genes.tsv, a/run.pathways.tsv." in caplog.text
+
+
 def test_moved_files_keep_their_work():
     artp(**JOB, sets=SETS, run=A)
     times = matrix_times()

@@ -80,11 +80,12 @@ def no_signal(panel, rng):
     return 0, None
 
 
-def many_genes(mean_chi2):
-    """A fifth of the genes, chosen without regard to sets."""
+def many_genes(mean_chi2, by_size):
+    """As many causal SNPs as a fifth of the genes, chosen without regard to sets."""
 
     def draw(panel, rng):
-        genes = rng.choice(len(panel.genes), len(panel.genes) // 5, replace=False)
+        chances = panel.genes.sizes / panel.genes.sizes.sum() if by_size else None
+        genes = rng.choice(len(panel.genes), len(panel.genes) // 5, by_size, chances)
         mean = panel.signal(rng, genes, rng.normal(size=len(genes)))
         return mean * ((mean_chi2 - 1) / np.mean(mean**2)) ** 0.5, None
 
@@ -106,8 +107,8 @@ def planted_set(panel, rng):
 
 SCENARIOS = {
     "No signal": no_signal,
-    "Many causal genes, mean chi-square 1.5": many_genes(1.5),
-    "Many causal genes, mean chi-square 2.5": many_genes(2.5),
+    "Many genes": many_genes(2.5, by_size=False),
+    "Many SNPs": many_genes(2.5, by_size=True),
     "Five strong loci": strong_loci,
     "Planted set": planted_set,
 }
@@ -121,7 +122,8 @@ def run_traits(panel, names, scenario, part, traits):
     genes = Artp(panel.genes, choose_cuts(sizes, None, GENE_STEPS, False), scale, COLUMNS, True)
     for block in reversed(range(COLUMNS // BLOCK)):
         genes.add_block(block, z := panel.noise(rng, BLOCK))
-    shares = locus_shares(sets, *panel.gene_map.extents())
+    layout = nulls.Layout(panel.genes, *panel.gene_map.extents())
+    shares = locus_shares(sets, layout.starts, layout.ends)
     tests = {
         name: Enrichment(sets, len(sizes), 1, shares if name in nulls.RANKED else None)
         for name in names
@@ -135,10 +137,10 @@ def run_traits(panel, names, scenario, part, traits):
         genes.add_block(0, z)
         done = genes.finish(range(len(sizes)))
         evidence, chi2 = columns_of(-done.p_tail), columns_of(done.best**2)
-        stored = {"sample": chi2, "ranked": nulls.ranked(evidence, chi2, sizes)}
+        stored = {"sample": chi2, "ranked": nulls.ranked(evidence, chi2, layout, COLUMNS)}
         for index, name in enumerate(names):
             entropy = (int(rng.integers(2**62)),)
-            null = stored.get(name) or nulls.shuffled(name, z[:, 0] ** 2, panel.genes, entropy)
+            null = stored.get(name) or nulls.shuffled(name, z[:, 0] ** 2, layout, COLUMNS, entropy)
             scores = np.vstack([tests[name].scores(null(span)) for span in nulls.spans(COLUMNS)])
             found = significance(scores[0], lambda scores=scores: [scores[1:]])
             p[trait, index], q[trait, index] = found.reached / COLUMNS, found.q

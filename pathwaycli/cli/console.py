@@ -5,7 +5,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +50,8 @@ def logged_run(command: str, values: dict[str, Any]) -> Iterator[Run]:
         try:
             log.info(f"pathway {__version__}, {time.strftime('%Y-%m-%d %H:%M:%S')}")
             log.info(ascii(shlex.join(["pathway", *sys.argv[1:]]))[1:-1])
-            yield run
+            with suppress(BrokenPipeError):  # The reader has what it wanted, as with `| head`.
+                yield run
             log.info(f"Done in {time.perf_counter() - started:.1f} s.")
         finally:
             for handler in handlers:

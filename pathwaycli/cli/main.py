@@ -23,7 +23,7 @@ class _Stages(click.Group):
             super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            # The reader has what it wanted, as with `| head`. Python flushes once more at exit.
+            # Not a failure. Python flushes once more at exit, and must not meet the pipe again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -24,6 +24,11 @@ class Command(click.Command):
         listing = None
         for word in args:
             name = word.partition("=")[0]
+            if not word.strip() or (word == f"{name}=" and name in options):
+                after = name or (spelled or ["the command"])[-1]
+                raise click.UsageError(
+                    f"An empty value follows {after}. Is a shell variable unset?"
+                )
             if word.startswith("--"):
                 listing = name if name in options and options[name].multiple else None
                 if name in seen and not listing:

@@ -1,10 +1,12 @@
 """Files of names: SNP lists, SNP-to-gene maps and gene sets."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice
 
+import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
@@ -12,6 +14,8 @@ from pathwaycli.formats.regions import GENE_HEADERS
 from pathwaycli.formats.table import Table
 from pathwaycli.formats.text import choose_delimiter, read_lines, split
 from pathwaycli.options import FilePath
+
+log = logging.getLogger(__name__)
 
 GeneSets = dict[str, list[str]]
 
@@ -39,10 +43,15 @@ def read_mapping(path: FilePath) -> tuple[pd.DataFrame, GeneSets]:
             f"It starts {' '.join(table.first_line)[:60]!r}."
         )
     snp, gene, *pathway = table.columns(list(table.found.values()), layout)
-    pairs = pd.DataFrame({"SNP": snp.names(), "GENE": gene.names()})
+    genic = ~np.isin(gene.text, ["", ".", "-"])  # NA can be a gene's name.
+    if not genic.any():
+        raise gene.error(0, "names no gene, nor does any other row.")
+    if not genic.all():
+        log.info(f"{path}: {np.count_nonzero(~genic):,} rows name no gene.")
+    pairs = pd.DataFrame({"SNP": snp.names()[genic], "GENE": gene.text[genic]})
     sets: GeneSets = {}
     for column in pathway:
-        named = ~column.missing()
+        named = genic & ~column.missing()
         for name, member in dict.fromkeys(zip(column.text[named], gene.text[named], strict=True)):
             sets.setdefault(name, []).append(member)
     return pairs, sets

@@ -98,8 +98,3 @@ def table_text(table: pd.DataFrame) -> Iterator[str]:
         part = table[first : first + _ROWS_AT_ONCE]
         columns = [_cells(part[name].to_numpy()) for name in part.columns]
         yield "\n".join(map("\t".join, zip(*columns, strict=True))) + "\n"
-
-
-def write_table(table: pd.DataFrame, path: FilePath) -> None:
-    with whole_file(path) as file:
-        file.writelines(table_text(table))

@@ -8,8 +8,8 @@ from pathwaycli.formats.table import Column, Table
 from pathwaycli.options import FilePath
 
 _ROLES = {
-    "FID": ("FID", "ID1", "FAMILYID", "FAMID", "FAMILY"),
-    "IID": ("IID", "ID2", "INDIVIDUALID", "SAMPLEID", "ID", "EID", "SAMPLE"),
+    "FID": ("FID", "FAMILYID"),
+    "IID": ("IID", "INDIVIDUALID", "SAMPLEID", "ID", "EID", "SAMPLE"),
     "SID": ("SID",),
 }
 

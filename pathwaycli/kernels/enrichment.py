@@ -8,6 +8,7 @@ import numpy as np
 from pathwaycli.kernels.jit import kernel
 from pathwaycli.kernels.sorting import count_reaching, sort
 
+_ROUNDING = 1e-12  # Heights closer than this are equal.
 _TOP_SHARE = 6  # One SNP in six is placed before the genes still without one are filled.
 
 
@@ -49,11 +50,11 @@ def enrichment_scores(
                     weight * shares[at] * per_weight[member_of] + per_miss[member_of]
                 )
                 height = climbed[member_of] - met * per_miss[member_of]
-                if row == 0 and height > best[member_of]:
+                if row == 0 and height > best[member_of] + _ROUNDING:
                     peaks[member_of] = met
                 best[member_of] = max(best[member_of], height)
         for index, height in enumerate(best):
-            out[row, index] = height if height > 1e-12 else 0  # The walk ends at 0, give or take.
+            out[row, index] = height if height > _ROUNDING else 0
     return out, peaks
 
 

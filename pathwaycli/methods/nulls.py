@@ -3,29 +3,44 @@
 A null maps a span of columns to float32 scores, columns x genes. Column 0 is the observed data.
 """
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from pathwaycli.kernels.enrichment import rank_scores, rotated_maxima, shuffled_maxima
+from pathwaycli.methods.enrichment import LOCUS
 from pathwaycli.methods.groups import Groups
 
 Null = Callable[[range], np.ndarray]
 
 RANKED = ("ranked", "rotate")  # These score by rank, and count a locus once.
 SPAN = 256  # Columns scored together. Seeds are tied to it.
-_STRATA, _LEAST_IN_STRATUM = 20, 100
+_STRATA, _LINKAGE_BANDS, _LEAST_IN_STRATUM = 40, 4, 100
+_PILOT_COLUMNS = 2 * SPAN
+
+
+class Layout(NamedTuple):
+    """Each gene's SNPs, and its ends on one axis through all chromosomes."""
+
+    snps: Groups
+    starts: np.ndarray
+    ends: np.ndarray
 
 
 def spans(columns: int) -> list[range]:
     return [range(first, min(first + SPAN, columns)) for first in range(0, columns, SPAN)]
 
 
-def ranked(evidence: Null, tie_break: Null | None, sizes: np.ndarray) -> Null:
-    """-log of each gene's rank quantile among genes with a like number of SNPs."""
-    count = max(1, min(_STRATA, len(sizes) // _LEAST_IN_STRATUM))
-    strata = (np.argsort(np.argsort(sizes, kind="stable")) * count // len(sizes)).astype(np.uint32)
-    held = np.bincount(strata)
+def _bands(values: np.ndarray, count: int) -> np.ndarray:
+    """Which of `count` equal parts each value falls in."""
+    return np.argsort(np.argsort(values, kind="stable")) * count // len(values)
+
+
+def rank_within(strata: np.ndarray, evidence: Null, tie_break: Null | None) -> Null:
+    """-log of each gene's rank quantile in its stratum."""
+    held, strata = np.bincount(strata), strata.astype(np.uint32)
     tables = np.log((held[:, None] + 1) / np.arange(held.max() + 1).clip(min=1)).astype(np.float32)
 
     def scores(span: range) -> np.ndarray:
@@ -35,9 +50,48 @@ def ranked(evidence: Null, tie_break: Null | None, sizes: np.ndarray) -> Null:
     return scores
 
 
-def shuffled(name: str, chi2: np.ndarray, genes: Groups, entropy: tuple[int, ...]) -> Null:
+def linkage(scores: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The sum of each gene's covariances, over these columns, with the genes near it."""
+    middles = (starts + ends) // 2
+    order = np.argsort(middles, kind="stable")
+    first = np.searchsorted(middles[order], starts - LOCUS)
+    last = np.searchsorted(middles[order], ends + LOCUS, "right")
+    total, mean = np.zeros(len(starts)), scores.mean(axis=0, dtype=np.float64)
+    for column in scores:
+        own = column - mean
+        running = np.r_[0, np.cumsum(own[order])]
+        total += own * (running[last] - running[first] - own)
+    return total / len(scores)
+
+
+def choose_strata(sizes: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """Equal bands by number of SNPs, each cut into equal bands by linkage."""
+    count = max(1, min(_STRATA, len(sizes) // _LEAST_IN_STRATUM))
+    by_linkage = min(_LINKAGE_BANDS, math.isqrt(count))
+    strata = _bands(sizes, count // by_linkage) * by_linkage
+    for band in np.unique(strata):
+        inside = strata == band
+        strata[inside] += _bands(linked[inside], by_linkage)
+    return strata
+
+
+def ranked(evidence: Null, tie_break: Null | None, genes: Layout, columns: int) -> Null:
+    """Ranks among genes that are as likely to catch signal by chance.
+
+    A gene with more SNPs has more chances of its own. A gene linked to many others catches theirs.
+    """
+    sizes = genes.snps.sizes
+    pilot = rank_within(choose_strata(sizes, sizes), evidence, tie_break)
+    scores = np.vstack([pilot(span) for span in spans(min(columns, _PILOT_COLUMNS))])
+    strata = choose_strata(sizes, linkage(scores, genes.starts, genes.ends))
+    return rank_within(strata, evidence, tie_break)
+
+
+def shuffled(
+    name: str, chi2: np.ndarray, layout: Layout, columns: int, entropy: tuple[int, ...]
+) -> Null:
     """`gene`, `snp` or `rotate`: they move the observed chi-squares of the SNPs in genes."""
-    snps, genes = genes.compact()
+    snps, genes = layout.snps.compact()
     values = chi2[snps].astype(np.float32)
     observed = np.maximum.reduceat(values[genes.members], genes.starts[:-1])
     twice, descending = np.tile(values, 2), -np.sort(-values)
@@ -56,4 +110,4 @@ def shuffled(name: str, chi2: np.ndarray, genes: Groups, entropy: tuple[int, ...
             drawn[0] = observed
         return drawn
 
-    return ranked(scores, None, genes.sizes) if name in RANKED else scores
+    return ranked(scores, None, layout, columns) if name in RANKED else scores

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.formats.lists import read_gene_sets
-from pathwaycli.formats.output import MatrixFile, scratch_matrix, whole_file
+from pathwaycli.formats.output import MatrixFile, scratch_matrix
 from pathwaycli.methods.artp import PATHWAY_STEPS, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
@@ -34,11 +34,8 @@ class Results:
 def _combine_pathways(
     pathways: Pathways, test: PathwayTest, plan: Plan, job: Job, matrix: MatrixFile
 ) -> np.ndarray:
-    gene_snps, classic, budget = (
-        plan.gene_map.snps,
-        plan.settings["--classic"],
-        job.workers.spare_bytes // 2,
-    )
+    gene_snps, classic = plan.gene_map.snps, plan.settings["--classic"]
+    budget = job.workers.spare_bytes // 2
     source: Source
     if test.level == "gene":
         groups, budget = pathways.genes, min(budget, _GENE_BATCH_BYTES)
@@ -66,7 +63,7 @@ def _test_pathways(
 ) -> pd.DataFrame:
     """Return the table, and write the matrix with its rows in the table's order."""
     path, shape = job.run.path("pathways.npy"), (len(pathways.genes), plan.columns)
-    with whole_file(path, "wb") as file, scratch_matrix(path, shape) as unsorted:
+    with job.output("pathways.npy", "wb") as file, scratch_matrix(path, shape) as unsorted:
         observed = _combine_pathways(pathways, test, plan, job, unsorted)
         if test.level == "gene":
             top = tables.top_genes(pathways, genes, observed["cut"])
@@ -111,5 +108,6 @@ def artp(
             job.write(table, "pathways.tsv")
             tables.log_top(table, "pathways")
         else:
+            job.outdate("pathways.tsv")
             log.info("No --sets were given, so no pathway was tested.")
     return Results(gene_table.reset_index(drop=True), table)

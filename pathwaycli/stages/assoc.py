@@ -97,6 +97,8 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
 
 
 def write_study(settings: Settings, cohort: Cohort, job: Job) -> pd.DataFrame:
+    if settings != job.store.settings("study"):
+        job.outdate()
     job.store.put_study(settings, cohort)
     snps, z = cohort.snps, cohort.snps["Z"].to_numpy()
     beta, error = cohort.model.effects(z, snps["VARIANCE"].to_numpy())

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.lists import read_gene_sets
-from pathwaycli.formats.output import MatrixFile, scratch_matrix, whole_file
+from pathwaycli.formats.output import MatrixFile, scratch_matrix
 from pathwaycli.methods import nulls
 from pathwaycli.methods.enrichment import Enrichment, Significance, locus_shares, significance
 from pathwaycli.methods.pvalues import monte_carlo
@@ -25,6 +26,7 @@ from pathwaycli.stages.permute import (
     plan_replicates,
 )
 from pathwaycli.stages.tables import log_top
+from pathwaycli.store import Settings
 from pathwaycli.study.cohort import Cohort
 from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap
@@ -32,6 +34,7 @@ from pathwaycli.study.sets import Pathways, match_sets
 
 log = logging.getLogger(__name__)
 
+_FROM_STORE = ("ranked", "sample")
 _VALUES_AT_ONCE = 2**20
 _PUBLISHED = (
     "is the published method of Guo 2009. It ignores {}, so its p-values can be far too small. "
@@ -44,20 +47,20 @@ _CAVEATS = {
 }
 
 
-def _stored_null(name: str, cohort: Cohort, gene_map: GeneMap, job: Job) -> nulls.Null:
-    shards = job.store.shards()
-
-    def chi2(span: range) -> np.ndarray:
-        return stored_columns(shards, "chi2", span)
-
+def _choose_null(
+    name: str, cohort: Cohort, genes: nulls.Layout, settings: Settings, job: Job
+) -> nulls.Null:
+    columns = settings["--perms"] + 1
+    if name not in _FROM_STORE:
+        chi2, entropy = (
+            cohort.model.chi_square(cohort.z() ** 2),
+            (settings["--seed"], int(cohort.key, 16)),
+        )
+        return nulls.shuffled(name, chi2, genes, columns, entropy)
+    stored = partial(stored_columns, job.store.shards())
     if name == "sample":
-        return lambda span: cohort.model.chi_square(chi2(span))
-    return nulls.ranked(lambda span: -stored_columns(shards, "p", span), chi2, gene_map.snps.sizes)
-
-
-def _shuffled_null(name: str, cohort: Cohort, gene_map: GeneMap, seed: int) -> nulls.Null:
-    chi2 = cohort.model.chi_square(cohort.z() ** 2)
-    return nulls.shuffled(name, chi2, gene_map.snps, (seed, int(cohort.key, 16)))
+        return lambda span: cohort.model.chi_square(stored("chi2", span))
+    return nulls.ranked(lambda span: -stored("p", span), partial(stored, "chi2"), genes, columns)
 
 
 def _table(
@@ -89,7 +92,7 @@ def _test_sets(
     )
     enrichment = Enrichment(pathways.genes, len(gene_map.genes), test.weight, shares)
     path, shape = job.run.path("enrich.npy"), (perms + 1, len(pathways.genes))
-    with whole_file(path, "wb") as file, scratch_matrix(path, shape) as scores:
+    with job.output("enrich.npy", "wb") as file, scratch_matrix(path, shape) as scores:
 
         def score(span: range) -> None:
             scores.write(np.array(span), enrichment.scores(null(span)))
@@ -146,21 +149,22 @@ def enrich(
         pathways = match_sets(
             listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits, competitive=True
         )
-        if test.null in ("ranked", "sample"):
+        if test.null in _FROM_STORE:
             plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
             make_replicates(plan, job)
-            settings, null = plan.settings, _stored_null(test.null, cohort, gene_map, job)
+            settings = plan.settings
         else:
             if study_plan.settings:
                 write_study(study_plan.settings, cohort, job)
             settings = DEFAULTS | given(replicates or Replicates())
-            null = _shuffled_null(test.null, cohort, gene_map, settings["--seed"])
         log.info(
             f"{len(pathways.genes):,} sets tested: --null {test.null}, {settings['--perms']:,} "
             f"replicates, seed {settings['--seed']}, weight {test.weight:g}."
         )
         if test.null in _CAVEATS:
             log.warning(f"--null {test.null} {_CAVEATS[test.null]}")
+        layout = nulls.Layout(gene_map.snps, *gene_map.extents())
+        null = _choose_null(test.null, cohort, layout, settings, job)
         table = _test_sets(null, test, pathways, gene_map, settings["--perms"], job)
         flat = dropped_table(
             "set", table["PATHWAY"][table["P"].isna()], "one score in all replicates"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
-from pathwaycli.formats.output import as_fields, whole_file
+from pathwaycli.formats.output import as_fields
 from pathwaycli.methods.artp import count_blocks
 from pathwaycli.methods.groups import distinct, split_evenly
 from pathwaycli.methods.pvalues import Scale, probabilities
@@ -94,7 +94,7 @@ def export(
             rows = _named_rows(find_snps(cohort.snps, ids), ids, "SNPs") if ids else in_genes
             source = snp_source(rows, gene_map.snps, cohort, settings["--seed"], job)
         path = job.run.path(f"matrix.{level}.tsv")
-        with nullcontext(file) if file else whole_file(path) as target:
+        with nullcontext(file) if file else job.output(f"matrix.{level}.tsv") as target:
             target.writelines(_lines(source, rows, as_fields(names.to_numpy()[rows]), columns, job))
         log.info(
             f"Wrote {len(rows):,} rows of {columns:,} p-values{'' if file else f' to {path}'}."

@@ -146,6 +146,8 @@ def make_replicates(plan: Plan, job: Job) -> pd.DataFrame:
     cohort = plan.study.cohort
     if plan.study.settings:
         write_study(plan.study.settings, cohort, job)
+    if plan.is_new:
+        job.outdate()
     if plan.genes_given or plan.is_new:
         job.store.put_replicates(
             plan.settings, plan.gene_map, _split_into_shards(plan.gene_map.snps)

@@ -1,5 +1,6 @@
 """Which SNPs belong to which gene."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from pathwaycli.methods.groups import Groups, spans
 from pathwaycli.options import FilePath, Genes
 from pathwaycli.study.dropped import dropped_table
 from pathwaycli.study.snps import find_snps, loci
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,15 @@ def _gather(
     first_snp = np.full(len(regions), np.inf)
     np.minimum.at(first_snp, region, snp.astype(float))
     ordered = regions.assign(FIRST=first_snp).sort_values(["FIRST", "GENE"])
-    leading = ordered[np.isfinite(ordered["FIRST"])].drop_duplicates("GENE")[["GENE", "CHR"]]
+    placed = ordered.loc[np.isfinite(ordered["FIRST"]), ["GENE", "CHR"]].drop_duplicates()
     # A name on several chromosomes is listed at the first that has SNPs.
     extents = regions.groupby(["GENE", "CHR"], as_index=False).agg({"START": "min", "END": "max"})
-    genes = leading.merge(extents, how="left")
+    genes = placed.drop_duplicates("GENE").merge(extents, how="left")
+    if len(spread := placed["GENE"][placed["GENE"].duplicated()].unique()):
+        log.warning(
+            f"{len(spread):,} gene names have SNPs on several chromosomes, and each is tested as "
+            f"one gene: {', '.join(spread[:5])}."
+        )
     gene = pd.Index(genes["GENE"]).get_indexer(regions["GENE"])[region]
     pairs = np.sort(gene.astype(np.int64) << 32 | snp, kind="stable")
     pairs = pairs[np.r_[True, np.diff(pairs) > 0]]

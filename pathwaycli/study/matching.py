@@ -58,12 +58,15 @@ class Roster:
         """Each person's row in `samples`, or ABSENT."""
         people, iid, fam = self._person_of_rows(samples), samples.iid, self.fam
         known = np.flatnonzero(people != ABSENT)
-        if not len(known) and not may_miss_all:
+        if not len(known):
             theirs = f"{samples.fid.text[0]} {iid.text[0]}" if samples.fid else iid.text[0]
-            raise PathwayError(
+            message = (
                 f"No one in {iid.path} (such as {theirs!r}) is in {fam.iid.path} (such as "
                 f"'{fam.fid.text[0]} {fam.iid.text[0]}'). Use the same FID and IID in both."
             )
+            if not may_miss_all:
+                raise PathwayError(message)
+            log.warning(message)
         if strangers := len(people) - len(known):
             log.info(f"{iid.path}: {strangers:,} rows name no one in the .fam.")
         rows = np.full(len(self), ABSENT)

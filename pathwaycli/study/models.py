@@ -124,8 +124,8 @@ def fit_null_model(
     terms = basis.shape[1]
     if people < terms + 2:
         raise PathwayError(
-            f"{people} people are too few for a test with {terms - 1} covariates. "
-            "Check the ids, or choose fewer covariates with --covar-name."
+            f"{people} people are left, and a test with {terms - 1} covariates needs {terms + 2}. "
+            "The log shows where the others were dropped."
         )
     centred = trait - trait.mean()
     kind: Literal["linear", "trend", "logistic"]

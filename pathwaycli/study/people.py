@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 MISSING_CODE = -9
 MAX_LEVELS = 1000
+_STRAY_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,13 @@ def _read_trait(study: Study, roster: Roster) -> tuple[np.ndarray, bool]:
     where = f"{column.path}, column {column.name}"
     if not seen or (seen == {0} and not study.pheno):
         raise PathwayError(f"{where} holds no phenotypes. Give a trait with --pheno.")
-    if study.linear or not (study.zero_one or seen <= {0, 1, 2}):
+    coded = np.isnan(values) | np.isin(values, [0, 1, 2])
+    if not study.linear and len(seen - {0, 1, 2}) <= 2 and np.mean(~coded) < _STRAY_SHARE:
+        column.require(
+            coded | (len(seen & {0, 1, 2}) < 2),
+            "stands among case/control codes. Write NA if it is missing, or add --linear.",
+        )
+    if study.linear or not (study.zero_one or coded.all()):
         return _at(values, rows), False
     if study.zero_one:
         valid = np.isnan(values) | (values == 0) | (values == 1)
@@ -83,6 +90,10 @@ def _read_covariate(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
     if 2 * numeric.sum() >= (~absent).sum():
         return _numbers(column), None
     column.require(~numeric, "is a number among words. Use only numbers, or only words for levels.")
+    if unknown := np.count_nonzero(column.text == "NONE"):
+        log.warning(
+            f"{column.path}, column {column.name}: {unknown:,} NONE read as missing, as in PLINK 2."
+        )
     # Male and male are one level.
     levels, codes = np.unique([cell.lower() for cell in column.text], return_inverse=True)
     if len(levels) > MAX_LEVELS:
