@@ -1,89 +1,83 @@
-"""Time whole commands beside PLINK 1.9, and print a Markdown table.
+"""Time whole commands beside their peers, and print a Markdown table.
 
     python -m benchmarks.run [--cohorts FOLDER] [--repeats N] [WORD ...]
 
-Words choose rows by name. Cohorts that the folder lacks are made first.
+Words choose rows by name. Cohorts that the folder lacks are made first. A peer that is not
+installed gets no time.
 """
 
 import argparse
 import os
-import shutil
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from math import isnan, nan
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-PERMS = 10_000
-COHORTS = {
-    "gw": "people=2000, snps=300_000, genes=15_000, sets=2000",
-    "mid": "people=2000, snps=20_000, genes=1000, sets=200",
-}
-QT = {"pheno": "mid.pheno", "pheno_name": "QT"}
-COVARIATES = {"covar": "mid.covar"}
-SET_TEST = "set-test --make-set mid.genes --set-p 1 --set-max 5 --set-r2 1"
+from benchmarks.jobs import COHORTS, JOBS, PATHWAY, Job
+
+ROOT = Path(__file__).parents[1]
 
 
-class Job(NamedTuple):
-    name: str
-    study: dict[str, str]
-    plink_test: str
-    plink_perms: int  # Its time is scaled to PERMS.
-    target: float  # PLINK's time over ours.
+def options(fields: dict) -> str:
+    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in fields.items())
 
 
-JOBS = [
-    Job("gw, case/control", {"bfile": "gw"}, "--model trend-only mperm={}", PERMS, 0.5),
-    Job("mid, case/control", {"bfile": "mid"}, "--model trend-only mperm={} " + SET_TEST, PERMS, 4),
-    Job("mid, quantitative", {"bfile": "mid"} | QT, "--assoc mperm={}", PERMS, 2),
-    Job(
-        "mid, quantitative, 5 covariates",
-        {"bfile": "mid"} | QT | COVARIATES,
-        "--linear mperm={}",
-        100,
-        500,
-    ),
-    Job(
-        "mid, case/control, 5 covariates",
-        {"bfile": "mid"} | COVARIATES,
-        "--logistic mperm={}",
-        20,
-        500,
-    ),
-]
-
-
-def commands(job: Job, out: str) -> list[list[str]]:
-    """Ours from the command line, ours from Python, and PLINK."""
-    cohort = job.study["bfile"]
-    study = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in job.study.items())
-    shared = [*study.split(), "--threads", "2", "--silent", "--out", out]
+def our_commands(job: Job, out: str) -> tuple[str, str]:
+    """From the command line and from Python."""
+    line = " ".join(options(fields) for _, fields in job.groups.values())
+    calls = "".join(f"{name}={kind}(**{fields})," for name, (kind, fields) in job.groups.items())
     script = (
-        f"from pathwaycli import *; artp(study=Study(**{job.study}),"
-        f"sets=Sets(sets='{cohort}.gmt'),"
-        f"genes=Genes(genes='{cohort}.genes', window=0), run=Run(out={out!r}, threads=2))"
+        f"from pathwaycli import {job.stage}; from pathwaycli.options import *;"
+        f"{job.stage}({calls} run=Run(out={out!r}, threads=2))"
     )
-    ours = f"artp --genes {cohort}.genes --window 0 --sets {cohort}.gmt"
-    return [
-        [sys.executable, "-m", "pathwaycli", *ours.split(), *shared],
-        [sys.executable, "-c", script],
-        ["plink1.9", *job.plink_test.format(job.plink_perms).split(), *shared],
-    ]
+    return (
+        f"{PATHWAY} {job.stage} {line} --threads 2 --silent --out {out}",
+        shlex.join([sys.executable, "-c", script]),
+    )
 
 
-def measure(job: Job, which: int, folder: Path) -> tuple[float, float, float]:
-    """Seconds, peak memory in MB and disk in MB of one run into an empty folder."""
+def measure(command: str, folder: Path) -> tuple[float, float]:
+    """Seconds and peak memory in MB; NaN if the command fails."""
+    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        command, shell=True, cwd=folder, env=os.environ | {"PYTHONPATH": paths}
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return (nan, nan) if status else (time.perf_counter() - started, megabytes)
+
+
+def time_ours(job: Job, interface: int, folder: Path) -> tuple[float, float, float]:
+    """Seconds, memory and new files in MB."""
     with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
-        started = time.perf_counter()
-        process = subprocess.Popen(commands(job, f"{scratch}/run")[which], cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            sys.exit(f"Failed: {process.args}")
-        disk = sum(path.stat().st_size for path in Path(scratch).rglob("*"))
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, disk / 1e6
+        measure(job.prepare.format(out=f"{scratch}/run"), folder)
+        before = set(Path(scratch).rglob("*"))
+        seconds, memory = measure(our_commands(job, f"{scratch}/run")[interface], folder)
+        if isnan(seconds):
+            sys.exit(f"{job.name} failed.")
+        disk = sum(path.stat().st_size for path in set(Path(scratch).rglob("*")) - before)
+    return seconds, memory, disk / 1e6
+
+
+def time_peer(job: Job, folder: Path) -> float:
+    peer, study = job.peer, options(job.groups.get("study", ("", {}))[1])
+    perms = job.groups.get("replicates", ("", {"perms": peer.perms}))[1]["perms"]
+    with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
+
+        def run(command: str, perms: int = 0) -> float:
+            return measure(command.format(out=f"{scratch}/run", study=study, perms=perms), folder)[
+                0
+            ]
+
+        run(job.prepare)
+        few = run(peer.command, peer.setup_perms) if peer.setup_perms else 0
+        each = (run(peer.command, peer.perms) - few) / (peer.perms - peer.setup_perms)
+    return few + each * (perms - peer.setup_perms)
 
 
 def make_cohort(name: str, folder: Path) -> None:
@@ -101,28 +95,23 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("words", nargs="*")
     arguments = parser.parse_args()
-    if not shutil.which("plink1.9"):
-        sys.exit("The benchmarks need plink1.9 on the PATH.")
+    folder = arguments.cohorts
     print(
-        "| Job | Command (s) | Python (s) | PLINK (s) | Ratio | Target | Memory (MB) | Disk (MB) |"
+        "| Job | Command (s) | Python (s) | Peer (s) | Ratio | Target | Memory (MB) | Disk (MB) |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for job in JOBS:
         if not all(word in job.name for word in arguments.words):
             continue
-        make_cohort(job.study["bfile"], arguments.cohorts)
-        measure(job, 0, arguments.cohorts)  # Fills the compile cache.
+        make_cohort(job.cohort, folder)
+        time_ours(job, 0, folder)  # Fills the compile cache.
         rounds = [
-            [measure(job, which, arguments.cohorts) for which in range(3)]
+            (*time_ours(job, 0, folder), time_ours(job, 1, folder)[0], time_peer(job, folder))
             for _ in range(arguments.repeats)
         ]
-        command, python, plink = (
-            median(run[0] for run in runs) for runs in zip(*rounds, strict=True)
-        )
-        plink *= PERMS / job.plink_perms
-        _, memory, disk = rounds[-1][0]
+        command, memory, disk, python, peer = map(median, zip(*rounds, strict=True))
         print(
-            f"| {job.name} | {command:.1f} | {python:.1f} | {plink:,.1f} | {plink / command:,.1f} "
+            f"| {job.name} | {command:.1f} | {python:.1f} | {peer:,.1f} | {peer / command:,.1f} "
             f"| {job.target:g} | {memory:,.0f} | {disk:,.0f} |",
             flush=True,
         )
