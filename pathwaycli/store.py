@@ -98,13 +98,11 @@ class Shard:
     def has_snps(self) -> bool:
         return self._path("z").exists()
 
-    def read(self, name: Literal["p", "chi2", "z", "observed"]) -> np.memmap:
+    def read(self, name: str) -> np.memmap:
         with _reading(self._path(name), "Delete it and run pathway permute again."):
             return np.load(self._path(name), mmap_mode="r")
 
-    def read_rows(
-        self, name: Literal["p", "chi2"], rows: np.ndarray, into: list[np.ndarray]
-    ) -> None:
+    def read_rows(self, name: str, rows: np.ndarray, into: list[np.ndarray]) -> None:
         """Scattered rows, straight into place: twice as fast as through a memory map."""
         if name not in self._starts:
             self._starts[name] = self.read(name).offset

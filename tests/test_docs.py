@@ -24,7 +24,7 @@ def blocks(page, language):
 
 def test_commands():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = blocks("commands.md", "sh")
+    script = blocks("commands.md", "sh") + blocks("enrichment.md", "sh")
     subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script], check=True, env=os.environ | {"PATH": path}
     )

@@ -21,7 +21,6 @@ from pathwaycli.formats.lists import read_gene_sets
 from pathwaycli.formats.plink import read_filesets
 from pathwaycli.methods import nulls
 from pathwaycli.methods.artp import BLOCK, GENE_STEPS, Artp, choose_cuts
-from pathwaycli.methods.enrichment import Enrichment, locus_shares, significance
 from pathwaycli.methods.pvalues import Scale, normal_neg_log_p
 from pathwaycli.study.genes import map_genes
 from pathwaycli.study.genotypes import Genotypes, as_traits
@@ -123,11 +122,7 @@ def run_traits(panel, names, scenario, part, traits):
     for block in reversed(range(COLUMNS // BLOCK)):
         genes.add_block(block, z := panel.noise(rng, BLOCK))
     layout = nulls.Layout(panel.genes, *panel.gene_map.extents())
-    shares = locus_shares(sets, layout.starts, layout.ends)
-    tests = {
-        name: Enrichment(sets, len(sizes), 1, shares if name in nulls.RANKED else None)
-        for name in names
-    }
+    scorers = {}
     p, q = np.empty((2, traits, len(names), len(sets)))
     planted = []
     for trait, noise in enumerate(panel.noise(rng, traits).T):
@@ -136,19 +131,14 @@ def run_traits(panel, names, scenario, part, traits):
         z[:, 0] = noise + mean
         genes.add_block(0, z)
         done = genes.finish(range(len(sizes)))
-        evidence, chi2 = columns_of(-done.p_tail), columns_of(done.best**2)
-        stored = {"sample": chi2, "ranked": nulls.ranked(evidence, chi2, layout, COLUMNS)}
+        matrices = nulls.columns_of(done.p_tail), nulls.columns_of(done.best**2)
         for index, name in enumerate(names):
             entropy = (int(rng.integers(2**62)),)
-            null = stored.get(name) or nulls.shuffled(name, z[:, 0] ** 2, layout, COLUMNS, entropy)
-            scores = np.vstack([tests[name].scores(null(span)) for span in nulls.spans(COLUMNS)])
-            found = significance(scores[0], lambda scores=scores: [scores[1:]])
+            evidence = nulls.Evidence(layout, COLUMNS, entropy, z[:, 0] ** 2, *matrices)
+            scorers[name] = scorers.get(name) or evidence.scorer(name, sets, 1)
+            found = evidence.test(name, scorers[name])
             p[trait, index], q[trait, index] = found.reached / COLUMNS, found.q
     return p, q, planted
-
-
-def columns_of(matrix):
-    return lambda span: np.ascontiguousarray(matrix[:, span.start : span.stop].T)
 
 
 def report(panel, names, results):

@@ -5,16 +5,24 @@ A null maps a span of columns to float32 scores, columns x genes. Column 0 is th
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pathwaycli.kernels.enrichment import rank_scores, rotated_maxima, shuffled_maxima
-from pathwaycli.methods.enrichment import LOCUS
+from pathwaycli.methods.enrichment import (
+    LOCUS,
+    Enrichment,
+    Significance,
+    locus_shares,
+    significance,
+)
 from pathwaycli.methods.groups import Groups
 
 Null = Callable[[range], np.ndarray]
 
+FROM_REPLICATES = ("ranked", "sample")
 RANKED = ("ranked", "rotate")  # These score by rank, and count a locus once.
 SPAN = 256  # Columns scored together. Seeds are tied to it.
 _STRATA, _LINKAGE_BANDS, _LEAST_IN_STRATUM = 40, 4, 100
@@ -111,3 +119,37 @@ def shuffled(
         return drawn
 
     return ranked(scores, None, layout, columns) if name in RANKED else scores
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the nulls draw on. Only those in FROM_REPLICATES call the gene matrices."""
+
+    genes: Layout
+    columns: int
+    entropy: tuple[int, ...]
+    snp_chi2: np.ndarray
+    gene_p: Null
+    gene_chi2: Null
+
+    def null(self, name: str) -> Null:
+        if name == "sample":
+            return self.gene_chi2
+        if name == "ranked":
+            return ranked(lambda span: -self.gene_p(span), self.gene_chi2, self.genes, self.columns)
+        return shuffled(name, self.snp_chi2, self.genes, self.columns, self.entropy)
+
+    def scorer(self, name: str, sets: Groups, weight: float) -> Enrichment:
+        shares = locus_shares(sets, self.genes.starts, self.genes.ends) if name in RANKED else None
+        return Enrichment(sets, len(self.genes.snps), weight, shares)
+
+    def test(self, name: str, scorer: Enrichment) -> Significance:
+        """The whole test in memory, for simulations."""
+        null = self.null(name)
+        scores = np.vstack([scorer.scores(null(span)) for span in spans(self.columns)])
+        return significance(scores[0], lambda: [scores[1:]])
+
+
+def columns_of(matrix: np.ndarray) -> Null:
+    """From a matrix of genes x columns."""
+    return lambda span: np.ascontiguousarray(matrix[:, span.start : span.stop].T)

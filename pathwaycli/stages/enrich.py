@@ -12,7 +12,7 @@ from pathwaycli.errors import PathwayError
 from pathwaycli.formats.lists import read_gene_sets
 from pathwaycli.formats.output import MatrixFile, scratch_matrix
 from pathwaycli.methods import nulls
-from pathwaycli.methods.enrichment import Enrichment, Significance, locus_shares, significance
+from pathwaycli.methods.enrichment import Significance, significance
 from pathwaycli.methods.pvalues import monte_carlo
 from pathwaycli.options import EnrichmentTest, Genes, Replicates, Run, Sets, Study
 from pathwaycli.stages.assoc import plan_study, write_study
@@ -26,7 +26,6 @@ from pathwaycli.stages.permute import (
     plan_replicates,
 )
 from pathwaycli.stages.tables import log_top
-from pathwaycli.store import Settings
 from pathwaycli.study.cohort import Cohort
 from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap
@@ -34,7 +33,6 @@ from pathwaycli.study.sets import Pathways, match_sets
 
 log = logging.getLogger(__name__)
 
-_FROM_STORE = ("ranked", "sample")
 _VALUES_AT_ONCE = 2**20
 _PUBLISHED = (
     "is the published method of Guo 2009. It ignores {}, so its p-values can be far too small. "
@@ -47,20 +45,18 @@ _CAVEATS = {
 }
 
 
-def _choose_null(
-    name: str, cohort: Cohort, genes: nulls.Layout, settings: Settings, job: Job
-) -> nulls.Null:
-    columns = settings["--perms"] + 1
-    if name not in _FROM_STORE:
-        chi2, entropy = (
-            cohort.model.chi_square(cohort.z() ** 2),
-            (settings["--seed"], int(cohort.key, 16)),
-        )
-        return nulls.shuffled(name, chi2, genes, columns, entropy)
-    stored = partial(stored_columns, job.store.shards())
-    if name == "sample":
-        return lambda span: cohort.model.chi_square(stored("chi2", span))
-    return nulls.ranked(lambda span: -stored("p", span), partial(stored, "chi2"), genes, columns)
+def gather_evidence(
+    cohort: Cohort, gene_map: GeneMap, perms: int, seed: int, p: nulls.Null, z_squared: nulls.Null
+) -> nulls.Evidence:
+    chi_square = cohort.model.chi_square
+    return nulls.Evidence(
+        nulls.Layout(gene_map.snps, *gene_map.extents()),
+        perms + 1,
+        (seed, int(cohort.key, 16)),
+        chi_square(cohort.z() ** 2),
+        p,
+        lambda span: chi_square(z_squared(span)),
+    )
 
 
 def _table(
@@ -79,18 +75,11 @@ def _table(
 
 
 def _test_sets(
-    null: nulls.Null,
-    test: EnrichmentTest,
-    pathways: Pathways,
-    gene_map: GeneMap,
-    perms: int,
-    job: Job,
+    evidence: nulls.Evidence, test: EnrichmentTest, pathways: Pathways, gene_map: GeneMap, job: Job
 ) -> pd.DataFrame:
     """Return the table, and write the scores with their rows in the table's order."""
-    shares = (
-        locus_shares(pathways.genes, *gene_map.extents()) if test.null in nulls.RANKED else None
-    )
-    enrichment = Enrichment(pathways.genes, len(gene_map.genes), test.weight, shares)
+    null, perms = evidence.null(test.null), evidence.columns - 1
+    enrichment = evidence.scorer(test.null, pathways.genes, test.weight)
     path, shape = job.run.path("enrich.npy"), (perms + 1, len(pathways.genes))
     with job.output("enrich.npy", "wb") as file, scratch_matrix(path, shape) as scores:
 
@@ -149,7 +138,7 @@ def enrich(
         pathways = match_sets(
             listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits, competitive=True
         )
-        if test.null in _FROM_STORE:
+        if test.null in nulls.FROM_REPLICATES:
             plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
             make_replicates(plan, job)
             settings = plan.settings
@@ -163,9 +152,11 @@ def enrich(
         )
         if test.null in _CAVEATS:
             log.warning(f"--null {test.null} {_CAVEATS[test.null]}")
-        layout = nulls.Layout(gene_map.snps, *gene_map.extents())
-        null = _choose_null(test.null, cohort, layout, settings, job)
-        table = _test_sets(null, test, pathways, gene_map, settings["--perms"], job)
+        stored = (partial(stored_columns, job.store.shards(), name) for name in ("p", "chi2"))
+        evidence = gather_evidence(
+            cohort, gene_map, settings["--perms"], settings["--seed"], *stored
+        )
+        table = _test_sets(evidence, test, pathways, gene_map, job)
         flat = dropped_table(
             "set", table["PATHWAY"][table["P"].isna()], "one score in all replicates"
         )

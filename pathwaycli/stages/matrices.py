@@ -1,7 +1,6 @@
 """The store's matrices as sources."""
 
 import logging
-from typing import Literal
 
 import numpy as np
 
@@ -23,7 +22,7 @@ def shard_snps(shard: Shard, genes: Groups) -> np.ndarray:
     return distinct(genes.part(shard.genes).members)
 
 
-def stored_columns(shards: list[Shard], name: Literal["p", "chi2"], span: range) -> np.ndarray:
+def stored_columns(shards: list[Shard], name: str, span: range) -> np.ndarray:
     """Some columns of a gene matrix, as columns x genes."""
     values = np.empty((len(span), shards[-1].genes.stop), np.float32)
     for shard in shards:
