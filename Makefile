@@ -1,12 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := example_data/example
+PATHWAY_DATA ?= ../shared/data
+PANEL ?= --bfile $(PATHWAY_DATA)/genotypes/1000g_eur_chr13-22 \
+	--genes $(PATHWAY_DATA)/genes/refseq_grch37.genes.gz \
+	--sets $(PATHWAY_DATA)/genesets/go_bp.symbols.gmt.gz
 
-.PHONY: example test format bench example-data clean
+.PHONY: example test format bench verify verify-enrich example-data clean
 
 example: .venv/installed
-	$(BIN)/pathway artp --bfile $(EXAMPLE) --covar $(EXAMPLE).covar \
-		--genes $(EXAMPLE).genes --window 0 --sets $(EXAMPLE).gmt --out results/example
+	$(BIN)/pathway artp --bfile $(EXAMPLE) --genes $(EXAMPLE).genes --sets $(EXAMPLE).gmt \
+		--out results/example
 	@head -n 6 results/example.pathways.tsv | cut -f 1,3,5,6,8,10
 
 test: .venv/installed-dev
@@ -22,8 +26,15 @@ format: .venv/installed-dev
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.run $(BENCH)
 
+verify: .venv/installed
+	$(BIN)/python -m verification.papers $(if $(wildcard $(PATHWAY_DATA)),$(PANEL))
+
+verify-enrich: .venv/installed
+	$(BIN)/python -m verification.enrichment $(PANEL)
+
 example-data: .venv/installed
-	$(BIN)/python -m tests.cohort $(EXAMPLE)
+	$(BIN)/pathway simulate --out $(EXAMPLE)
+	rm $(EXAMPLE).simulate.log
 
 clean:
 	find pathwaycli -name __pycache__ -prune -exec rm -r {} +

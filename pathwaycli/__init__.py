@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.options import EnrichmentTest, Genes, PathwayTest, Replicates, Run, Sets, Study
+from pathwaycli.simulation.options import Simulation
 
 if TYPE_CHECKING:
     from pathwaycli.stages.artp import artp
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from pathwaycli.stages.enrich import enrich
     from pathwaycli.stages.export import export
     from pathwaycli.stages.permute import permute
+    from pathwaycli.stages.simulate import simulate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +24,7 @@ __all__ = [
     "Replicates",
     "Run",
     "Sets",
+    "Simulation",
     "Study",
     "UsageError",
     "artp",
@@ -29,6 +32,7 @@ __all__ = [
     "enrich",
     "export",
     "permute",
+    "simulate",
 ]
 
 

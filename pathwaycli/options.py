@@ -16,32 +16,32 @@ MAX_PERMS = 1_000_000
 MAX_DEFAULT_THREADS = 8
 
 
-def _require(holds: object, message: str) -> None:
+def require(holds: object, message: str) -> None:
     if not holds:
         raise UsageError(message)
 
 
-def _in_range(option: str, value: float | None, low: float, high: float | None = None) -> None:
+def in_range(option: str, value: float | None, low: float, high: float | None = None) -> None:
     span = f"{low} or more" if high is None else f"from {low} to {high:,}"
-    _require(
+    require(
         value is None or low <= value <= (2**63 if high is None else high),
         f"{option} must be {span}, not {value}.",
     )
 
 
-def _as_tuples(options: object, *names: str) -> None:
+def as_tuples(options: object, *names: str) -> None:
     """Let one value stand for a list of one: a string would be read letter by letter."""
     for name in names:
         value = getattr(options, name)
         if value is not None:
-            single = isinstance(value, str | int | os.PathLike)
+            single = isinstance(value, str | int | float | os.PathLike)
             object.__setattr__(options, name, (value,) if single else tuple(value))
 
 
 def _check_cuts(option: str, cuts: Sequence[int] | None) -> None:
-    _require(cuts is None or len(cuts), f"{option} needs at least one cut.")
+    require(cuts is None or len(cuts), f"{option} needs at least one cut.")
     for cut in cuts or ():
-        _in_range(option, cut, 1, 10**9)
+        in_range(option, cut, 1, 10**9)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,19 +69,19 @@ class Study:
     allow_related: bool = False
 
     def __post_init__(self) -> None:
-        _as_tuples(self, "covar_name", "exclude_range", "chr")
+        as_tuples(self, "covar_name", "exclude_range", "chr")
         for name, value in vars(self).items():
-            _require(value != "", f"{name} is empty. Give a value, or leave it out.")
-        _require(
+            require(value != "", f"{name} is empty. Give a value, or leave it out.")
+        require(
             self.bfile or self.bfile_list,
             "Study options describe a whole study: give --bfile or --bfile-list with them.",
         )
-        _require(not (self.bfile and self.bfile_list), "Give --bfile or --bfile-list, not both.")
-        _require(self.pheno or not self.pheno_name, "--pheno-name needs --pheno.")
-        _require(self.covar or not self.covar_name, "--covar-name needs --covar.")
-        _in_range("--maf", self.maf, 0, 0.5)
-        _in_range("--geno", self.geno, 0, 1)
-        _in_range("--gc-lambda", self.gc_lambda, 0)
+        require(not (self.bfile and self.bfile_list), "Give --bfile or --bfile-list, not both.")
+        require(self.pheno or not self.pheno_name, "--pheno-name needs --pheno.")
+        require(self.covar or not self.covar_name, "--covar-name needs --covar.")
+        in_range("--maf", self.maf, 0, 0.5)
+        in_range("--geno", self.geno, 0, 1)
+        in_range("--gc-lambda", self.gc_lambda, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,13 +95,13 @@ class Genes:
 
     def __post_init__(self) -> None:
         by_location = self.genes or (self.window, self.assign) != (Genes.window, Genes.assign)
-        _require(self.genes or self.mapping, "--window and --assign need --genes.")
-        _require(
+        require(self.genes or self.mapping, "--window and --assign need --genes.")
+        require(
             not (by_location and self.mapping),
             "--mapping lists each gene's SNPs: leave out --genes, --window and --assign.",
         )
-        _require(self.assign in ("all", "nearest"), "--assign must be all or nearest.")
-        _in_range("--window", self.window, 0, 10_000)
+        require(self.assign in ("all", "nearest"), "--assign must be all or nearest.")
+        in_range("--window", self.window, 0, 10_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,9 +118,9 @@ class Replicates:
     save_snps: bool = False
 
     def __post_init__(self) -> None:
-        _as_tuples(self, "snp_cuts")
-        _in_range("--perms", self.perms, 1, MAX_PERMS)
-        _in_range("--seed", self.seed, 0)
+        as_tuples(self, "snp_cuts")
+        in_range("--perms", self.perms, 1, MAX_PERMS)
+        in_range("--seed", self.seed, 0)
         _check_cuts("--snp-cuts", self.snp_cuts)
 
 
@@ -134,12 +134,12 @@ class Sets:
     min_coverage: float = 0
 
     def __post_init__(self) -> None:
-        _as_tuples(self, "sets")
-        _in_range("--min-genes", self.min_genes, 0)
-        _in_range("--max-genes", self.max_genes, 1)
+        as_tuples(self, "sets")
+        in_range("--min-genes", self.min_genes, 0)
+        in_range("--max-genes", self.max_genes, 1)
         if self.min_genes and self.max_genes and self.min_genes > self.max_genes:
             raise UsageError(f"--min-genes {self.min_genes} is over --max-genes {self.max_genes}.")
-        _in_range("--min-coverage", self.min_coverage, 0, 1)
+        in_range("--min-coverage", self.min_coverage, 0, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,9 +150,9 @@ class PathwayTest:
     level: Literal["gene", "snp"] = "gene"
 
     def __post_init__(self) -> None:
-        _as_tuples(self, "gene_cuts")
+        as_tuples(self, "gene_cuts")
         _check_cuts("--gene-cuts", self.gene_cuts)
-        _require(self.level in ("gene", "snp"), "--level must be gene or snp.")
+        require(self.level in ("gene", "snp"), "--level must be gene or snp.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,8 +167,8 @@ class EnrichmentTest:
     weight: float = 1
 
     def __post_init__(self) -> None:
-        _require(self.null in self.NULLS, f"--null must be one of {', '.join(self.NULLS)}.")
-        _in_range("--weight", self.weight, 0, 10)
+        require(self.null in self.NULLS, f"--null must be one of {', '.join(self.NULLS)}.")
+        in_range("--weight", self.weight, 0, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,12 +183,12 @@ class Run:
     progress: Progress = lambda steps, label: steps
 
     def __post_init__(self) -> None:
-        _require(
+        require(
             os.path.basename(self.out) not in ("", ".", ".."),
             f"--out is the start of file names, as in results/run, not a folder: '{self.out}'.",
         )
-        _in_range("--threads", self.threads, 1, 1024)
-        _in_range("--memory", self.memory, 1)
+        in_range("--threads", self.threads, 1, 1024)
+        in_range("--memory", self.memory, 1)
 
     def path(self, suffix: str) -> str:
         return f"{os.fspath(self.out)}.{suffix}"

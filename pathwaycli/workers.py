@@ -22,14 +22,20 @@ _LEAST_BYTES = 16 * 10**6
 class Workers:
     threads: int
     spare_bytes: int
-    _pool: ThreadPoolExecutor
+    _pool: ThreadPoolExecutor | None
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Results in order. Each thread takes a few stretches of items, to keep overhead low."""
+        if self._pool is None:
+            return [function(item) for item in items]
         step = max(1, len(items) // (16 * self.threads))
         stretches = [items[first : first + step] for first in range(0, len(items), step)]
         done = self._pool.map(lambda stretch: [function(item) for item in stretch], stretches)
         return [result for results in done for result in results]
+
+    def share(self) -> "Workers":
+        """What one task of a `map` may use: its own thread, and its part of the memory."""
+        return Workers(1, self.spare_bytes // self.threads, None)
 
     def waves(self, items: Sequence[T], item_bytes: int) -> list[Sequence[T]]:
         """Runs of items to `map` in turn, so that those under way fit the spare memory."""

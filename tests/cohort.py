@@ -1,9 +1,5 @@
-"""Synthetic cohorts for the tests, the benchmarks and example_data/.
+"""Synthetic cohorts for the tests and the benchmarks, made without the package."""
 
-python -m tests.cohort example_data/example
-"""
-
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -104,7 +100,3 @@ def write_cohort(prefix, people, snps, genes, sets, missing=0.002, planted=0.0, 
     write_values(f"{prefix}.pheno", CC=status, QT=liability.round(4))
     write_values(f"{prefix}.covar", AGE=age, SEX=sex, **components)
     return prefix
-
-
-if __name__ == "__main__":
-    write_cohort(sys.argv[1], people=1000, snps=4000, genes=400, sets=40, planted=0.12)

@@ -25,7 +25,9 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("command", ["", "assoc", "permute", "artp", "enrich", "export"])
+@pytest.mark.parametrize(
+    "command", ["", "assoc", "permute", "artp", "enrich", "simulate", "export"]
+)
 def test_help_has_an_example_and_loads_no_heavy_library(command):
     result = pathway(f"{command} --help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert f"  pathway {command}" in result.stdout.partition("Example")[2]

@@ -24,7 +24,9 @@ def blocks(page, language):
 
 def test_commands():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = blocks("commands.md", "sh") + blocks("enrichment.md", "sh")
+    script = "".join(
+        blocks(f"{page}.md", "sh") for page in ("commands", "enrichment", "simulation")
+    )
     subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script], check=True, env=os.environ | {"PATH": path}
     )

@@ -26,11 +26,8 @@ def artp(**values: Any) -> None:
       pathway artp --sets reactome.gmt --out run
       pathway artp --bfile study --genes genes.txt --sets reactome.gmt --out run
     """
-    groups = options.replicate_groups(values)
-    sets, test = (
-        options.given(pathwaycli.Sets, values),
-        options.given(pathwaycli.PathwayTest, values),
-    )
+    groups = options.given_groups(values, "study", "genes", "replicates", "sets")
+    test = options.given(pathwaycli.PathwayTest, values)
     with logged_run("artp", values) as run:
-        results = pathwaycli.artp(**groups, sets=sets, test=test, run=run)
+        results = pathwaycli.artp(**groups, test=test, run=run)
     show(results.genes if results.pathways is None else results.pathways, values)

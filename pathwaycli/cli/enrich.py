@@ -26,9 +26,8 @@ def enrich(**values: Any) -> None:
       pathway enrich --sets reactome.gmt --out run
       pathway enrich --bfile study --genes genes.txt --sets reactome.gmt --null rotate --out run
     """
-    groups = options.replicate_groups(values)
-    sets = options.given(pathwaycli.Sets, values)
+    groups = options.given_groups(values, "study", "genes", "replicates", "sets")
     test = options.given(pathwaycli.EnrichmentTest, values)
     with logged_run("enrich", values) as run:
-        table = pathwaycli.enrich(**groups, sets=sets, test=test, run=run)
+        table = pathwaycli.enrich(**groups, test=test, run=run)
     show(table, values)

@@ -12,6 +12,7 @@ from pathwaycli.cli.assoc import assoc
 from pathwaycli.cli.enrich import enrich
 from pathwaycli.cli.export import export
 from pathwaycli.cli.permute import permute
+from pathwaycli.cli.simulate import simulate
 
 
 class _Stages(click.Group):
@@ -29,7 +30,7 @@ class _Stages(click.Group):
 
 @click.group(
     cls=_Stages,
-    commands=[assoc, permute, artp, enrich, export],
+    commands=[assoc, permute, artp, enrich, simulate, export],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="pathway %(version)s")

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 
-from pathwaycli.cli.parsing import Option, split_cuts, split_names
+from pathwaycli.cli.parsing import Option, split_cuts, split_names, split_numbers
 from pathwaycli.options import (
     DEFAULT_PERMS,
     DEFAULT_SEED,
@@ -15,8 +16,11 @@ from pathwaycli.options import (
     Genes,
     Replicates,
     Run,
+    Sets,
     Study,
 )
+from pathwaycli.simulation.options import Simulation
+from pathwaycli.simulation.presets import DEFAULT, DEFAULT_VARIANCE, PRESETS
 
 T = TypeVar("T")
 Spec = tuple[tuple[str, ...], dict[str, Any]]
@@ -39,6 +43,10 @@ def _names(name: str, metavar: str, text: str) -> Spec:
     return _value(name, metavar, text, multiple=True, callback=split_names)
 
 
+def _numbers(name: str, kind: type, text: str) -> Spec:
+    return _value(name, "LIST", text, multiple=True, callback=partial(split_numbers, kind))
+
+
 def _cuts(name: str, text: str) -> Spec:
     return _value(name, "CUTS", text, multiple=True, callback=split_cuts)
 
@@ -59,11 +67,22 @@ def given(group: type[T], values: dict[str, Any]) -> T | None:
     return group(**chosen) if chosen else None
 
 
-def replicate_groups(values: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of the stages up to `permute`."""
-    groups = {"study": Study, "genes": Genes, "replicates": Replicates}
-    return {name: given(group, values) for name, group in groups.items()}
+def given_groups(values: dict[str, Any], *names: str) -> dict[str, Any]:
+    """These arguments of a stage."""
+    groups = {"study": Study, "genes": Genes, "replicates": Replicates, "sets": Sets}
+    return {name: given(groups[name], values) for name in names}
 
+
+_SNP_CUTS = _cuts(
+    "--snp-cuts",
+    "Numbers of best SNPs to try in a gene, as in 1 or 1-5. [default: by gene size]",
+)
+_GENE_CUTS = _cuts(
+    "--gene-cuts",
+    "Numbers of best genes (SNPs with --level snp) to try in a pathway, as in 5 or 5-50:5. "
+    "[default: by set size]",
+)
+_CLASSIC = _flag("--classic", "ARTP exactly as in Yu 2009.")
 
 study = _section(
     "Study",
@@ -106,11 +125,8 @@ genes = _section(
 replicates = _section(
     "Replicates",
     _value("--perms", "N", f"Number of replicates. [default: {DEFAULT_PERMS}]"),
-    _cuts(
-        "--snp-cuts",
-        "Numbers of best SNPs to try in a gene, as in 1 or 1-5. [default: by gene size]",
-    ),
-    _flag("--classic", "ARTP exactly as in Yu 2009."),
+    _SNP_CUTS,
+    _CLASSIC,
     _flag("--save-snps", "Keep the SNP matrix even when it is over 1 GB."),
 )
 sets = _section(
@@ -123,11 +139,7 @@ sets = _section(
 pathway_test = _section(
     "Pathways",
     _choice("--level", ["gene", "snp"], "Combine a pathway's genes, or its SNPs. [default: gene]"),
-    _cuts(
-        "--gene-cuts",
-        "Numbers of best genes (SNPs with --level snp) to try in a pathway, as in 5 or 5-50:5. "
-        "[default: by set size]",
-    ),
+    _GENE_CUTS,
 )
 enrichment_test = _section(
     "Pathways",
@@ -139,6 +151,49 @@ enrichment_test = _section(
         "X",
         f"A gene weighs its score to this power. [default: {EnrichmentTest.weight}]",
     ),
+)
+simulation = _section(
+    "Cohort",
+    _choice("--preset", list(PRESETS), "A design of Yu 2009 or Guo 2009."),
+    _numbers("--cases", int, "[default: 1000]"),
+    _numbers("--controls", int, "[default: as many as cases]"),
+    _numbers(
+        "--odds-ratio",
+        float,
+        f"Per minor allele of a causal SNP. [default: {DEFAULT.effects[0][1]}]",
+    ),
+    _numbers("--samples", int, "People with a quantitative trait."),
+    _numbers(
+        "--variance",
+        float,
+        f"Each causal gene's share of that trait. [default: {DEFAULT_VARIANCE}]",
+    ),
+    _numbers("--causal-genes", int, f"Each has one causal SNP. [default: {DEFAULT.effects[0][0]}]"),
+    _value("--causal-set", "NAME", "The set that they are drawn from. [default: the first]"),
+    _value(
+        "--causal-maf",
+        "X",
+        f"Least frequency sought in a causal SNP. [default: {Simulation.causal_maf}]",
+    ),
+    _flag("--untyped", "Leave the causal SNPs out of the data."),
+    _value("--gene-count", "N", f"Genes of the built-in genome. [default: {DEFAULT.genes}]"),
+    _value(
+        "--gene-snps", "N", f"Their mean number of SNPs. [default: {DEFAULT.snps // DEFAULT.genes}]"
+    ),
+    _value("--set-count", "N", f"Its sets. [default: {DEFAULT.sets}]"),
+    _value("--bfile", "PREFIX", "Resample this panel's genes instead."),
+    _value("--sets", "FILES", "The panel's sets, as GMT files.", multiple=True),
+    _flag("--trait-only", "Draw a quantitative trait for the panel's own people."),
+)
+power = _section(
+    "Power",
+    _value("--replicates", "N", "Cohorts to analyse for each setting."),
+    _value("--alpha", "X", f"Significance level. [default: {Simulation.alpha}]"),
+    _value("--perms", "N", f"Permutations of each cohort. [default: {DEFAULT.perms}]"),
+    _SNP_CUTS,
+    _GENE_CUTS,
+    _CLASSIC,
+    _flag("--also-classic", "Report the default and --classic, on the same cohorts."),
 )
 matrix = _section(
     "Matrix",

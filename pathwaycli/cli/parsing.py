@@ -51,6 +51,15 @@ def split_names(ctx: click.Context, option: click.Parameter, values: tuple[str, 
     return [name.strip() for value in values for name in value.split(",") if name.strip()]
 
 
+def split_numbers(
+    kind: type, ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> list[float]:
+    terms = split_names(ctx, option, values)
+    if any(re.fullmatch(r"0\d+", term) for term in terms[1:]):
+        raise click.BadParameter("commas separate values, so write 2000, not 2,000.")
+    return [click.types.convert_type(kind)(term, option, ctx) for term in terms]
+
+
 def split_cuts(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[int]:
     cuts: list[int] = []
     for term in " ".join(values).replace(",", " ").split():

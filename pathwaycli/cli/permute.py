@@ -22,7 +22,7 @@ def permute(**values: Any) -> None:
     Example:
       pathway permute --genes genes.txt --perms 10000 --out run
     """
-    groups = options.replicate_groups(values)
+    groups = options.given_groups(values, "study", "genes", "replicates")
     with logged_run("permute", values) as run:
         table = pathwaycli.permute(**groups, run=run)
     show(table, values)

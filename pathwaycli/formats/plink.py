@@ -17,7 +17,25 @@ from pathwaycli.options import FilePath
 
 _MAGIC = b"\x6c\x1b"
 _BY_SNP, _BY_PERSON = b"\x01", b"\x00"
-_HEADER = 3
+BED_HEADER = _MAGIC + _BY_SNP
+_HEADER = len(BED_HEADER)
+
+MISSING = 3  # As a dosage.
+_DOSAGES = np.array([2, MISSING, 1, 0], np.uint8)[np.arange(256)[:, None] >> [0, 2, 4, 6] & 3]
+_BYTES = np.argsort((_DOSAGES << np.array([0, 2, 4, 6])).sum(axis=1)).astype(np.uint8)
+
+
+def unpack(packed: np.ndarray, people: int) -> np.ndarray:
+    """Copies of A1, SNPs x people."""
+    return _DOSAGES.view(np.uint32)[:, 0][packed].view(np.uint8)[:, :people]
+
+
+def pack(dosages: np.ndarray) -> np.ndarray:
+    padded = np.full((len(dosages), (dosages.shape[1] + 3) // 4 * 4), 2, np.uint8)  # 2 packs as 0.
+    padded[:, : dosages.shape[1]] = dosages
+    return _BYTES[
+        padded[:, ::4] | padded[:, 1::4] << 2 | padded[:, 2::4] << 4 | padded[:, 3::4] << 6
+    ]
 
 
 @dataclass(frozen=True)
@@ -60,15 +78,27 @@ class Bed:
             )
 
 
+class BedInMemory(Bed):
+    """A simulated cohort's calls."""
+
+    def __init__(self, packed: np.ndarray, people: int) -> None:
+        super().__init__("", people, len(packed), False, "")
+        self._packed = packed
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        return self._packed[rows]
+
+    def check_unchanged(self) -> None:
+        """There is no file to change."""
+
+
 @lru_cache(maxsize=1)
 def _transposed(bed: Bed) -> np.ndarray:
     """The early layout, person by person, is read whole and packed by SNP."""
     from pandas_plink import Chunk, read_plink1_bin
 
     dosages = read_plink1_bin(bed.path, verbose=False, ref="a0", chunk=Chunk(None, None)).values
-    calls = np.array([3, 2, 0, 1], np.uint8)[np.nan_to_num(dosages.T, nan=3).astype(np.uint8)]
-    bits = np.stack([calls & 1, calls >> 1], axis=2).reshape(bed.snps, -1)
-    return np.packbits(bits, axis=1, bitorder="little")
+    return pack(np.nan_to_num(dosages.T, nan=MISSING).astype(np.uint8))
 
 
 def _digest(path: str) -> str:
@@ -140,7 +170,7 @@ def _open_bed(prefix: str, people: int, snps: int) -> Bed:
     rows, columns = (people, snps) if by_person else (snps, people)
     expected = _HEADER + rows * ((columns + 3) // 4)
     needs = f"{people:,} people and {snps:,} SNPs need {expected:,} bytes"
-    if header not in (_MAGIC + _BY_SNP, _MAGIC + _BY_PERSON):
+    if header not in (BED_HEADER, _MAGIC + _BY_PERSON):
         raise PathwayError(
             f"{path} is not a PLINK .bed file: {needs}, starting 6c 1b 01, and it starts "
             f"'{header.hex(' ')}'. Make one with plink --make-bed."

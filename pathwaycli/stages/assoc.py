@@ -6,22 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pathwaycli.errors import PathwayError
 from pathwaycli.formats.plink import read_fileset_list, read_filesets
 from pathwaycli.methods.pvalues import inflation, probabilities
 from pathwaycli.options import Run, Study
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.store import Settings
-from pathwaycli.study.cohort import Cohort, digest, study_key
-from pathwaycli.study.dropped import dropped_table, log_dropped, tally
+from pathwaycli.study.cohort import Cohort, digest, test_snps
+from pathwaycli.study.dropped import log_dropped
 from pathwaycli.study.genotypes import Genotypes
-from pathwaycli.study.models import TEST_NAMES, fit_null_model
+from pathwaycli.study.models import TEST_NAMES
 from pathwaycli.study.people import People, choose_people
-from pathwaycli.study.snps import KEPT, scan_snps, screen_snps
+from pathwaycli.study.snps import screen_snps
 
 log = logging.getLogger(__name__)
-
-_FEW_SNPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -47,30 +44,8 @@ def _settings(study: Study, genotypes: Genotypes, people: People, snps: pd.DataF
     }
 
 
-def _test_snps(
-    study: Study, genotypes: Genotypes, people: People, snps: pd.DataFrame, job: Job
-) -> Cohort:
-    model = fit_null_model(people.trait, people.binary, people.covariates)
-    screened = snps["REASON"] == KEPT
-    tested = snps[screened]
-    if len(tested):
-        tested = scan_snps(study, tested, genotypes, model, job.workers)
-        snps.loc[screened, "REASON"] = tested["REASON"]
-    failed = snps[snps["REASON"] != KEPT]
-    dropped = dropped_table("SNP", failed["ID"], failed["REASON"])
-    kept = tested[tested["REASON"] == KEPT].drop(columns="REASON").reset_index(drop=True)
-    if kept.empty:
-        raise PathwayError(f"No SNP is left ({'; '.join(tally(dropped))}). Loosen the filters.")
-    factor = study.gc_lambda
-    if factor is None:
-        factor = inflation(model.neg_log_p(kept["Z"].to_numpy())) if study.gc else 1
-        if study.gc and len(kept) < _FEW_SNPS:
-            log.warning(f"--gc rests on {len(kept):,} SNPs. Prefer a genome-wide --gc-lambda.")
-    key = study_key(people.iids, people.trait)
-    return Cohort(genotypes, model, kept, dropped, key, max(1.0, float(factor)))
-
-
 def plan_study(study: Study | None, job: Job) -> StudyPlan:
+    log.info(f"Store: {job.store.path}.")
     if study is None:
         cohort = job.store.cohort()
         log.info(
@@ -87,7 +62,7 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
     settings = _settings(study, genotypes, people, snps)
     job.store.check_replaceable("study", settings, job.run.force)
     if is_new := settings != job.store.settings("study"):
-        cohort = _test_snps(study, genotypes, people, snps, job)
+        cohort = test_snps(study, genotypes, people, snps, job.workers)
     else:
         log.info("The store already holds this study.")
         cohort = replace(job.store.cohort(), genotypes=genotypes)  # Its files may have moved.

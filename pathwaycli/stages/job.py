@@ -51,7 +51,7 @@ def start_job(run: Run | None) -> Iterator[Job]:
     run = run or Run()
     store = Store(run.store or run.path("store"))
     with ExitStack() as outputs, start_workers(run) as workers:
-        log.info(f"Store {store.path}, {workers.threads} threads, {run.memory:,} MB.")
+        log.info(f"{workers.threads} threads, {run.memory:,} MB.")
         job = Job(run, store, workers, outputs)
         yield job
     job.warn_of_leftovers()

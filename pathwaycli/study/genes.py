@@ -1,7 +1,7 @@
 """Which SNPs belong to which gene."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,13 @@ class GeneMap:
     snps: Groups
     dropped: pd.DataFrame
     sets: GeneSets  # From a --mapping file.
+
+    def restricted(self, rows: np.ndarray) -> "GeneMap":
+        """With these SNPs alone, numbered anew, and the genes that still have any."""
+        kept = np.isin(self.snps.members, rows)
+        sizes = np.add.reduceat(kept.astype(int), self.snps.starts[:-1])
+        snps = Groups.of_sizes(sizes[sizes > 0], np.searchsorted(rows, self.snps.members[kept]))
+        return replace(self, genes=self.genes[sizes > 0].reset_index(drop=True), snps=snps)
 
     def extents(self) -> tuple[np.ndarray, np.ndarray]:
         return _extents(self.genes)

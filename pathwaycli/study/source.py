@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pathwaycli.methods.artp import BLOCK
 from pathwaycli.methods.pvalues import Scale
 
 BlockReader = Callable[[int], np.ndarray]
@@ -19,3 +20,14 @@ class Source(Protocol):
     def open(self, rows: np.ndarray) -> BlockReader:
         """A thread-safe function from a block's number to these rows x BLOCK float32 values."""
         ...
+
+
+class MatrixInMemory:
+    row_bytes = 4 * BLOCK
+
+    def __init__(self, values: np.ndarray, scale: Scale) -> None:
+        self._values = np.pad(values, ((0, 0), (0, -values.shape[1] % BLOCK)), constant_values=1)
+        self.scale = scale
+
+    def open(self, rows: np.ndarray) -> BlockReader:
+        return lambda block: self._values[rows, block * BLOCK : (block + 1) * BLOCK]
