@@ -33,8 +33,8 @@ verify-enrich: .venv/installed
 	$(BIN)/python -m verification.enrichment $(PANEL)
 
 example-data: .venv/installed
-	$(BIN)/pathway simulate --out $(EXAMPLE)
-	rm $(EXAMPLE).simulate.log
+	$(BIN)/pathway simulate --out $(EXAMPLE) --force
+	rm $(EXAMPLE).simulate.log $(EXAMPLE).sha256
 
 clean:
 	find pathwaycli -name __pycache__ -prune -exec rm -r {} +

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from pathwaycli.errors import UsageError
@@ -162,6 +162,7 @@ class EnrichmentTest:
     NULLS: ClassVar = ("ranked", "rotate", "sample", "gene", "snp")
     MIN_GENES: ClassVar = 10
     MAX_GENES: ClassVar = 500
+    MIN_PERMS: ClassVar = 10
 
     null: Literal["ranked", "rotate", "sample", "gene", "snp"] = "ranked"
     weight: float = 1
@@ -169,6 +170,22 @@ class EnrichmentTest:
     def __post_init__(self) -> None:
         require(self.null in self.NULLS, f"--null must be one of {', '.join(self.NULLS)}.")
         in_range("--weight", self.weight, 0, 10)
+
+    def limits(self, sets: Sets) -> Sets:
+        """With the default sizes filled in."""
+        least = self.MIN_GENES if sets.min_genes is None else sets.min_genes
+        most = sets.max_genes or self.MAX_GENES
+        require(
+            least <= most,
+            f"No set has {least} to {most} genes. Give both --min-genes and --max-genes: their "
+            f"defaults here are {self.MIN_GENES} and {self.MAX_GENES}.",
+        )
+        return replace(sets, min_genes=least, max_genes=most)
+
+    @classmethod
+    def check_perms(cls, perms: int | None) -> None:
+        enough = perms is None or perms >= cls.MIN_PERMS
+        require(enough, f"Enrichment needs a --perms of at least {cls.MIN_PERMS}.")
 
 
 @dataclass(frozen=True, kw_only=True)

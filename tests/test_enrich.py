@@ -204,6 +204,8 @@ def test_significance_equals_its_definition(seed, replicates, sets):
     nes = (varying - varying[1:].mean(axis=0)) / varying[1:].std(axis=0, ddof=1)
     np.testing.assert_allclose(found.nes[:-1], nes[0], atol=1e-9)
 
+    nes = stats.zscore(varying, axis=0)
+
     def q(slack):  # Equal NES of different sets may round either way.
         rates = [
             ((nes[1:] >= x - slack).sum() + 1)
@@ -221,6 +223,12 @@ def test_significance_equals_its_definition(seed, replicates, sets):
     assert (q(-1e-9) - 1e-9 <= found.q[:-1]).all()
     assert (found.q[:-1] <= np.minimum(1, q(1e-9)) + 1e-9).all()
     assert (found.q[:-1] > 0).all()
+
+
+def test_q_holds_its_rate_with_few_replicates():
+    traits = np.random.default_rng(0).normal(size=(400, 21, 300))
+    found = [significance(t[0], lambda t=t: [t[1:]]).q.min() < 0.05 for t in traits]
+    assert sum(found) <= stats.binom.ppf(0.999, 400, 0.05)
 
 
 STUDY = Study(bfile="c", pheno="c.pheno", pheno_name="QT", covar="c.covar", gc_lambda=1.2)
@@ -328,8 +336,11 @@ def test_a_set_with_one_score_in_all_replicates_is_na(cohort):
         "flat",
         "one score in all replicates",
     ]
+    flat = replace(sets, sets=write_rows("gmt", [("flat", "", "A")]))
     with pytest.raises(PathwayError, match="No set's score varies"):
-        enrich(**JOB | {"replicates": Replicates(perms=1)}, test=test)
+        enrich(**job | {"sets": flat}, test=test)
+    with pytest.raises(PathwayError, match="at least 10"):
+        enrich(**JOB | {"replicates": Replicates(perms=1)})
 
 
 def test_guo_analysis_is_one_command_that_names_its_weakness(cohort):

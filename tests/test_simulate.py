@@ -165,10 +165,8 @@ def test_a_preset_takes_genes_of_its_sizes_from_a_panel():
 
 @pytest.mark.parametrize("classic", [False, True])
 def test_a_power_run_finds_the_p_values_of_the_written_cohort(classic):
-    request, replicates = (
-        Simulation(preset="pathway-12-medium", cases=150, untyped=True),
-        Replicates(perms=199, classic=classic),
-    )
+    request = Simulation(preset="pathway-12-medium", cases=150, untyped=True)
+    replicates = Replicates(perms=199, classic=classic)
     simulate(request)
     for method in PRESETS[request.preset].methods[:3]:
         p = artp(
@@ -187,12 +185,12 @@ def test_a_power_run_finds_the_p_values_of_the_written_cohort(classic):
 
 
 def test_a_guo_run_finds_the_q_values_of_the_written_cohort():
-    request = Simulation(preset="guo-2", gene_count=600, set_count=30, samples=300, alpha=0.8)
+    request = Simulation(preset="guo-2", gene_count=600, set_count=30, samples=300)
     assert len(simulate(request)) == 75
     replicates = Replicates(perms=200)
-    rates = simulate(replace(request, replicates=1), replicates=replicates).set_index("METHOD")[
-        "RATE"
-    ]
+    rates = simulate(replace(request, replicates=1, alpha=0.8), replicates=replicates).set_index(
+        "METHOD"
+    )["RATE"]
     for null in EnrichmentTest.NULLS:
         study = Study(bfile="pathway", gc=True)
         table = enrich(
@@ -232,6 +230,10 @@ def test_power_curve():
         ({"cases": 10, "samples": 10}, "Choose one kind"),
         ({"cases": [10, 20]}, "needs --replicates"),
         ({"cases": [10, 20], "controls": [10, 20, 30], "replicates": 1}, "pair up"),
+        ({"alpha": 1e-4, "replicates": 1}, "Raise --perms"),
+        ({"alpha": 0.01}, "Add --replicates"),
+        ({"preset": "pathway-12-null", "odds_ratio": 2}, "no causal gene"),
+        ({"preset": "pathway-12-small", "causal_genes": 5}, "the size of the preset"),
         ({"odds_ratio": 0}, "--odds-ratio must be from"),
         ({"trait_only": True}, "needs the genotypes"),
         ({"bfile": "c"}, "both --bfile and its --genes"),
@@ -247,9 +249,7 @@ def test_impossible_requests(fields, message):
 def test_a_panel_gene_without_a_usable_snp(cohort):
     genes = Genes(genes=made.write_rows("genes", [(1, 1, 9000, "A"), (1, 10**8, 10**8, "EMPTY")]))
     sets = Sets(sets=made.write_rows("gmt", [("both", "", "A", "EMPTY"), ("none", "", "EMPTY")]))
-    with pytest.raises(
-        PathwayError, match=r"but 1 eligible genes of the set 'both' have a usable SNP"
-    ):
+    with pytest.raises(PathwayError, match=r"but 1 genes of the set 'both' have a usable SNP"):
         simulate(Simulation(bfile="c", causal_genes=2), genes=genes, sets=sets)
     with pytest.raises(PathwayError, match="'none' has no gene with a usable SNP"):
         simulate(Simulation(bfile="c", causal_set="none"), genes=genes, sets=sets)
@@ -264,3 +264,14 @@ def test_real_files_are_not_overwritten(cohort):
     with pytest.raises(PathwayError, match="is an input of this run"):
         simulate(Simulation(bfile="c"), genes=Genes(genes="c.genes"), run=Run(out="c", force=True))
     assert snapshot(".") == before
+    simulate(Simulation(**SMALL))
+    Path("pathway.pheno").write_text("FID IID BMI\n")
+    with pytest.raises(PathwayError, match=r"pathway.pheno is not from a simulation"):
+        simulate(Simulation(**SMALL))
+
+
+def test_causal_snps_are_distinct_and_vary(cohort):
+    genes = Genes(genes=made.write_rows("genes", [(1, 1, 20_000, name) for name in "ABC"]))
+    assert simulate(Simulation(bfile="c"), genes=genes)["SNP"].nunique() == 3
+    truth = simulate(Simulation(preset="guo-2", gene_count=300, set_count=20, samples=4))
+    assert np.isfinite(truth["EFFECT"]).all()

@@ -49,7 +49,7 @@ class Panel:
         self.genotypes = standardised(dosages)
         self.chromosome = snps["CHR"].to_numpy()[inside]
         self.place = loci(self.chromosome, snps["BP"].to_numpy()[inside])
-        limits = Sets(min_genes=EnrichmentTest.MIN_GENES, max_genes=EnrichmentTest.MAX_GENES)
+        limits = EnrichmentTest().limits(Sets())
         self.sets = match_sets(read_gene_sets([sets]), self.gene_map.genes["GENE"].tolist(), limits)
 
     def noise(self, rng, count):

@@ -208,7 +208,7 @@ run = _section(
     _value("--seed", "N", f"Seed of new replicates. [default: {DEFAULT_SEED}]"),
     _value("--threads", "N", f"[default: the cores allowed, up to {MAX_DEFAULT_THREADS}]"),
     _value("--memory", "MB", f"Memory to plan for. [default: {Run.memory}]"),
-    _flag("--force", "Discard stored replicates made with other inputs or settings."),
+    _flag("--force", "Discard stored replicates, or files, that are in the way."),
     _flag("--silent", "Print only errors. The log file is still written."),
     _flag("--stdout", "Send the last table to standard output."),
 )

@@ -71,7 +71,7 @@ class Bed:
             raise PathwayError(
                 f"{self.path} is gone. If it has moved, repeat the study options with its new path."
             )
-        if _digest(self.path) != self.digest:
+        if file_digest(self.path) != self.digest:
             raise PathwayError(
                 f"{self.path} has changed since the study was stored. "
                 "Put it back, or repeat the study options with --force."
@@ -101,7 +101,7 @@ def _transposed(bed: Bed) -> np.ndarray:
     return pack(np.nan_to_num(dosages.T, nan=MISSING).astype(np.uint8))
 
 
-def _digest(path: str) -> str:
+def file_digest(path: str) -> str:
     status = os.stat(path)
     return _digest_once(path, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
 
@@ -181,7 +181,7 @@ def _open_bed(prefix: str, people: int, snps: int) -> Bed:
             "whole and belong together."
         )
     whole_path = os.path.abspath(path)
-    bed = Bed(whole_path, people, snps, by_person, _digest(whole_path))
+    bed = Bed(whole_path, people, snps, by_person, file_digest(whole_path))
     # One line lost from the .fam may leave the size right. Its calls then show in the padding.
     if people % 4 and not by_person:
         padding = bed.read(np.arange(min(snps, 100)))[:, -1] >> 2 * (people % 4)

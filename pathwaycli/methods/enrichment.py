@@ -75,17 +75,22 @@ def significance(
         total += offsets.sum(axis=0)
         squares += np.einsum("ij,ij->j", offsets, offsets)
     varies = squares > 0
-    mean = (first + total / count)[varies]
-    spread = np.sqrt((squares - total**2 / count)[varies] / max(1, count - 1))
+    mean, deviations = (first + total / count)[varies], (squares - total**2 / count)[varies]
+    excess = observed[varies] - mean
     nes, q = np.full((2, len(observed)), np.nan)
-    nes[varies] = (observed[varies] - mean) / spread
+    nes[varies] = excess / np.sqrt(deviations / max(1, count - 1))
 
-    ascending = np.sort(nes[varies])
-    above = np.ones(len(ascending))  # Each observed NES counts itself.
+    # A replicate is part of its own mean and spread, which pulls it in. So that Q compares like
+    # with like, the observed score joins them too. That keeps the order of NES.
+    mean = mean + excess / (count + 1)
+    spread = np.sqrt(deviations + excess**2 * count / (count + 1))
+    standardised = (observed[varies] - mean) / spread
+    ascending = np.sort(standardised)
+    above = np.ones(len(ascending))  # Each observed score counts itself.
     for piece in replicates():
         pooled = np.sort((piece[:, varies] - mean) / spread, axis=None)
         above += len(pooled) - np.searchsorted(pooled, ascending)
     observed_share = 1 - np.searchsorted(ascending, ascending) / max(1, len(ascending))
     rates = np.minimum.accumulate(above / (count * len(ascending) + 1) / observed_share)
-    q[varies] = rates[np.searchsorted(ascending, nes[varies])]
+    q[varies] = rates[np.searchsorted(ascending, standardised)]
     return Significance(reached, nes, q)

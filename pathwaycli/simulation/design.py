@@ -75,14 +75,10 @@ def _make_sets(
     if request.bfile and not request.design.enrichment:
         return {"ALL": names.tolist()}
     sets = panels.random_sets(names, request.set_count or request.design.sets, rng)
-    planted = (
-        not request.design.enrichment
-        and not request.causal_set
-        and any(request.causal_genes or [1])
-    )
-    return {
-        "PLANTED" if planted and name == "SET1" else name: genes for name, genes in sets.items()
-    }
+    if request.design.enrichment or not any(request.causal_genes or [1]):
+        return sets
+    first = "PLANTED" if request.causal_set in (None, "PLANTED") else "SET1"
+    return {first if name == "SET1" else name: genes for name, genes in sets.items()}
 
 
 def _guo_sets(sets: GeneSets, genes: list[str], count: int, rng: np.random.Generator) -> GeneSets:
@@ -100,14 +96,16 @@ def _find_causal_set(request: Simulation, sets: GeneSets, pathways: Pathways) ->
 
 
 def _causal_snps(request: Simulation, panel: Panel, genes: np.ndarray) -> dict[int, int]:
-    """The common SNP nearest the middle of each gene, or else its commonest."""
-    minor, found = 0.5 - np.abs(panel.snps["FREQ"].to_numpy() - 0.5), {}
+    """The common SNP nearest the middle of each gene, or else its commonest. No two share one."""
+    minor, found = np.nan_to_num(0.5 - np.abs(panel.snps["FREQ"].to_numpy() - 0.5)), {}
     for gene in genes.tolist():
         snps = panel.gene_map.snps[gene]
         allowed = request.design.causal_sizes or range(2**31)
-        if len(snps) in allowed and len(snps) > request.untyped:
-            common = np.flatnonzero(minor[snps] >= min(request.causal_maf, minor[snps].max()))
+        if len(snps) in allowed and len(snps) > request.untyped and minor[snps].any():
+            wanted = min(request.causal_maf, minor[snps].max())
+            common = np.flatnonzero((minor[snps] >= wanted) & (minor[snps] > 0))
             found[gene] = int(snps[common[np.abs(common - (len(snps) - 1) / 2).argmin()]])
+            minor[found[gene]] = 0
     return found
 
 
@@ -159,10 +157,10 @@ def make_design(
     effects = _effects(request, preset, len(causal_snps))
     for count, effect in effects:
         if count > len(causal_snps):
-            needs = "a usable SNP besides the hidden one" if request.untyped else "a usable SNP"
             raise PathwayError(
-                f"{count:,} causal genes were asked for, but {len(causal_snps):,} eligible genes "
-                f"of {where} have {needs}. Lower --causal-genes, or choose another --causal-set."
+                f"{count:,} causal genes were asked for, but {len(causal_snps):,} genes of {where} "
+                f"have {'the size of the preset and ' * bool(preset.causal_sizes)}a usable SNP"
+                f"{' besides the hidden one' * request.untyped}. Lower --causal-genes."
             )
         if request.quantitative and count * effect > 1:
             raise UsageError(

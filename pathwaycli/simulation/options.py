@@ -76,6 +76,16 @@ class Simulation:
             not (self.gene_count or self.gene_snps) or not (self.bfile or self.design.sizes),
             "--gene-count and --gene-snps shape the built-in genome, not a panel or one pathway.",
         )
+        require(
+            not self.set_count or self.design.enrichment or not (self.bfile or self.design.sizes),
+            "--set-count shapes the built-in genome, not a panel or one pathway.",
+        )
+        require(
+            self.causal_genes
+            or self.design.effects[0][0]
+            or not (self.odds_ratio or self.variance),
+            f"--preset {self.preset} has no causal gene to give an effect. Add --causal-genes.",
+        )
 
     def _check_ranges(self) -> None:
         for name, low, high in [

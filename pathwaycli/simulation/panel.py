@@ -117,7 +117,7 @@ def built_in_panel(
     chromosome = 1 + gene * min(LAST_AUTOSOME, len(members)) // len(members)
     offset = members.members.astype(np.int64) * _SNP_GAP + gene * _GENE_GAP
     position = _GENE_GAP + offset - offset[np.searchsorted(chromosome, chromosome)]
-    dosages = draw_genotypes(rng, len(gene), people)
+    packed = pack(draw_genotypes(rng, len(gene), people))
     names = [f"snp{number + 1}" for number in range(len(gene))]
     snps = pd.DataFrame(
         {"CHR": chromosome, "BP": position, "SNP": names, "A1": "A", "A2": "C", "ID": names}
@@ -133,7 +133,7 @@ def built_in_panel(
     )
     gene_map = GeneMap(genes, members, dropped_table("gene", [], []), {})
     return Panel(
-        pack(dosages), simulated_ids(people), snps.assign(FREQ=dosages.mean(axis=1) / 2), gene_map
+        packed, simulated_ids(people), snps.assign(FREQ=_frequencies(packed, people)), gene_map
     )
 
 

@@ -20,6 +20,8 @@ from pathwaycli.study.snps import screen_snps
 
 log = logging.getLogger(__name__)
 
+_FEW_SNPS = 10_000
+
 
 @dataclass(frozen=True)
 class StudyPlan:
@@ -68,6 +70,8 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
         cohort = replace(job.store.cohort(), genotypes=genotypes)  # Its files may have moved.
     log_dropped(cohort.dropped)
     log.info(f"{len(cohort.snps):,} SNPs analysed: {TEST_NAMES[cohort.model.kind]}.")
+    if study.gc and study.gc_lambda is None and len(cohort.snps) < _FEW_SNPS:
+        log.warning(f"--gc rests on {len(cohort.snps):,} SNPs. Prefer a genome-wide --gc-lambda.")
     return StudyPlan(cohort, settings, is_new)
 
 

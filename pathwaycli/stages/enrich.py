@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -129,9 +128,9 @@ def enrich(
 
     Returns the table written to OUT.enrich.tsv, and writes OUT.enrich.npy.
     """
-    test, limits = test or EnrichmentTest(), sets or Sets()
-    least = test.MIN_GENES if limits.min_genes is None else limits.min_genes
-    limits = replace(limits, min_genes=least, max_genes=limits.max_genes or test.MAX_GENES)
+    test, replicates = test or EnrichmentTest(), replicates or Replicates()
+    limits = test.limits(sets or Sets())
+    test.check_perms(replicates.perms)
     with start_job(run) as job:
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
         cohort, gene_map = study_plan.cohort, choose_genes(genes, study_plan, job)
@@ -145,7 +144,11 @@ def enrich(
         else:
             if study_plan.settings:
                 write_study(study_plan.settings, cohort, job)
-            settings = DEFAULTS | given(replicates or Replicates())
+            settings = DEFAULTS | given(replicates)
+            if replicates.classic or replicates.snp_cuts or replicates.save_snps:
+                log.warning(
+                    f"--classic, --snp-cuts and --save-snps do not affect --null {test.null}."
+                )
         log.info(
             f"{len(pathways.genes):,} sets tested: --null {test.null}, {settings['--perms']:,} "
             f"replicates, seed {settings['--seed']}, weight {test.weight:g}."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pathwaycli.errors import PathwayError
 from pathwaycli.formats.plink import BedInMemory
 from pathwaycli.methods import nulls
 from pathwaycli.methods.artp import GENE_STEPS, PATHWAY_STEPS, Finished, choose_cuts, count_blocks
@@ -40,7 +41,10 @@ def _assoc(
     genotypes = Genotypes([BedInMemory(panel.packed, len(rows))], rows)
     people = People(rows, panel.ids["IID"].to_numpy(), simulated.trait, binary, [])
     snps = panel.snps[["ID"]].assign(ROW=panel.snps.index, REASON=KEPT)
-    cohort = test_snps(Study(bfile="memory", gc=gc), genotypes, people, snps, workers)
+    try:
+        cohort = test_snps(Study(bfile="memory", gc=gc), genotypes, people, snps, workers)
+    except PathwayError:
+        raise PathwayError("A simulated cohort has no SNP to test. Ask for more people.") from None
     return cohort, panel.gene_map.restricted(cohort.snps["ROW"].to_numpy())
 
 

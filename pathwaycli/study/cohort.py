@@ -1,7 +1,6 @@
 """A study with genotypes, once its SNPs have been tested."""
 
 import hashlib
-import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,10 +15,6 @@ from pathwaycli.study.models import NullModel, fit_null_model
 from pathwaycli.study.people import People
 from pathwaycli.study.snps import KEPT, scan_snps
 from pathwaycli.workers import Workers
-
-log = logging.getLogger(__name__)
-
-_FEW_SNPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,5 @@ def test_snps(
     factor = study.gc_lambda
     if factor is None:
         factor = inflation(model.neg_log_p(kept["Z"].to_numpy())) if study.gc else 1
-        if study.gc and len(kept) < _FEW_SNPS:
-            log.warning(f"--gc rests on {len(kept):,} SNPs. Prefer a genome-wide --gc-lambda.")
     key = _study_key(people.iids, people.trait)
     return Cohort(genotypes, model, kept, dropped, key, max(1.0, float(factor)))
