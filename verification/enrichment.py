@@ -21,6 +21,7 @@ from pathwaycli.formats.lists import read_gene_sets
 from pathwaycli.formats.plink import read_filesets
 from pathwaycli.methods import nulls
 from pathwaycli.methods.artp import BLOCK, GENE_STEPS, Artp, choose_cuts
+from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.pvalues import Scale, normal_neg_log_p
 from pathwaycli.study.genes import map_genes
 from pathwaycli.study.genotypes import Genotypes, as_traits
@@ -114,7 +115,7 @@ SCENARIOS = {
 
 
 def run_traits(panel, names, scenario, part, traits):
-    """P and Q, as traits x nulls x sets, and the planted sets. They share their replicates."""
+    """Traits x nulls x (P, Q) x sets: all, or the planted one. The traits share replicates."""
     rng = np.random.default_rng([list(SCENARIOS).index(scenario), part])
     sizes, sets = panel.genes.sizes, panel.sets.genes
     scale = Scale(normal_neg_log_p(Scale.z_grid(200)), are_z=True)
@@ -123,38 +124,38 @@ def run_traits(panel, names, scenario, part, traits):
         genes.add_block(block, z := panel.noise(rng, BLOCK))
     layout = nulls.Layout(panel.genes, *panel.gene_map.extents())
     scorers = {}
-    p, q = np.empty((2, traits, len(names), len(sets)))
-    planted = []
-    for trait, noise in enumerate(panel.noise(rng, traits).T):
-        mean, chosen = SCENARIOS[scenario](panel, rng)
-        planted.append(chosen)
+    results = []
+    for noise in panel.noise(rng, traits).T:
+        mean, planted = SCENARIOS[scenario](panel, rng)
         z[:, 0] = noise + mean
         genes.add_block(0, z)
         done = genes.finish(range(len(sizes)))
         matrices = nulls.columns_of(done.p_tail), nulls.columns_of(done.best**2)
-        for index, name in enumerate(names):
+        if planted is not None:
+            sets, scorers = Groups.of([panel.sets.genes[planted]]), {}
+        for name in names:
             entropy = (int(rng.integers(2**62)),)
             evidence = nulls.Evidence(layout, COLUMNS, entropy, z[:, 0] ** 2, *matrices)
             scorers[name] = scorers.get(name) or evidence.scorer(name, sets, 1)
             found = evidence.test(name, scorers[name])
-            p[trait, index], q[trait, index] = found.reached / COLUMNS, found.q
-    return p, q, planted
+            results.append((found.reached / COLUMNS, found.q))
+    return np.array(results, np.float32).reshape(traits, len(names), 2, -1)
 
 
 def report(panel, names, results):
     """Print the tables, and return what the default missed."""
-    p, _, planted = results.pop("Planted set")
-    power = (p[np.arange(len(p)), :, planted] < 0.01).mean(axis=0)
-    own = np.array([(p < 0.05).mean(axis=0) for p, _, _ in results.values()])
+    found = results.pop("Planted set")[:, :, 0, 0] < 0.01
+    power = found.mean(axis=0)
+    own = np.array([(result[:, :, 0] < 0.05).mean(axis=0) for result in results.values()])
     rates = own.mean(axis=2)
-    discoveries = np.array([(q < 0.05).any(axis=2).mean(axis=0) for _, q, _ in results.values()])
-    print(f"{len(panel.genes):,} genes, {own.shape[2]:,} sets, {len(p)} traits a scenario.\n")
+    discoveries = np.array([(r[:, :, 1] < 0.05).any(axis=2).mean(axis=0) for r in results.values()])
+    print(f"{len(panel.genes):,} genes, {own.shape[2]:,} sets.\n")
     print(f"| Null | {' | '.join(results)} | Power |\n{'|---' * (len(results) + 2)}|")
     for index, name in enumerate(names):
         cells = (
             f"{r:.3f}, {d:.2f}" for r, d in zip(rates[:, index], discoveries[:, index], strict=True)
         )
-        print(f"| `{name}` | {' | '.join(cells)} | {power[index]:.2f} |")
+        print(f"| `{name}` | {' | '.join(cells)} | {power[index]:.3f} |")
 
     titles = panel.sets.table["PATHWAY"]
     suspects = np.flatnonzero(titles.str.contains("|".join(WEAK_SPOTS)))
@@ -169,6 +170,12 @@ def report(panel, names, results):
     low, high = RATE_BOUNDS
     calibrated = ((low <= rates) & (rates <= high) & (discoveries <= MOST_DISCOVERIES)).all(axis=0)
     default = names.index(EnrichmentTest.null)
+    for other in np.flatnonzero(calibrated & (np.arange(len(names)) != default)):
+        ours, theirs = found[:, default], found[:, other]
+        print(
+            f"\nOf {len(found)} planted sets, {sum(ours & ~theirs)} were found by the default and "
+            f"not by {names[other]}, and {sum(theirs & ~ours)} the other way round."
+        )
     if not calibrated[default]:
         return "The default null is not calibrated."
     return None if power[default] == power[calibrated].max() else "The default null has less power."
@@ -188,19 +195,14 @@ def main():
         4,
     )
     with ThreadPoolExecutor(arguments.threads) as pool:
-        running = {
-            scenario: [
+        running = {}
+        for scenario in SCENARIOS:
+            # Differences in power are small, so that scenario gets three times the traits.
+            running[scenario] = [
                 pool.submit(run_traits, panel, names, scenario, part, arguments.traits // parts)
-                for part in range(parts)
+                for part in range(3 * parts if scenario == "Planted set" else parts)
             ]
-            for scenario in SCENARIOS
-        }
-    results = {
-        scenario: [
-            np.concatenate(arrays) for arrays in zip(*(job.result() for job in jobs), strict=True)
-        ]
-        for scenario, jobs in running.items()
-    }
+    results = {name: np.vstack([job.result() for job in jobs]) for name, jobs in running.items()}
     sys.exit(report(panel, names, results))
 
 
