@@ -10,7 +10,7 @@ PANEL ?= --bfile $(PATHWAY_DATA)/genotypes/1000g_eur_chr13-22 \
 
 example: .venv/installed
 	$(BIN)/pathway artp --bfile $(EXAMPLE) --genes $(EXAMPLE).genes --sets $(EXAMPLE).gmt \
-		--out results/example
+		--out results/example --force
 	@head -n 6 results/example.pathways.tsv | cut -f 1,3,5,6,8,10
 
 test: .venv/installed-dev

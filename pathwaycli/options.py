@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any, ClassVar, Literal
 
 from pathwaycli.errors import UsageError
@@ -34,7 +35,7 @@ def as_tuples(options: object, *names: str) -> None:
     for name in names:
         value = getattr(options, name)
         if value is not None:
-            single = isinstance(value, str | int | float | os.PathLike)
+            single = isinstance(value, str | Number | os.PathLike)
             object.__setattr__(options, name, (value,) if single else tuple(value))
 
 
