@@ -9,6 +9,8 @@ import argparse
 import sys
 import tempfile
 
+import numpy as np
+import pandas as pd
 from scipy import stats
 
 from pathwaycli import Genes, Replicates, Run, Sets, Simulation, simulate
@@ -104,19 +106,36 @@ def table_4(panel):
                 yield f"Table 4, {row}: ARTP-ARTP is more than 0.05 behind."
 
 
+def sets_of_large_genes(folder):
+    """The built-in genome as a panel, with sets that draw genes in proportion to their length."""
+    prefix, rng = f"{folder}/genome", np.random.default_rng(0)
+    simulate(Simulation(preset="guo-1"), run=Run(out=prefix))
+    genes = pd.read_csv(f"{prefix}.genes", sep="\t", names=["CHR", "START", "END", "GENE"])
+    lengths = genes["END"] - genes["START"]
+    with open(f"{prefix}.gmt", "w") as file:
+        for number, size in enumerate(rng.integers(10, 40, 166)):
+            members = genes["GENE"].sample(size, weights=lengths, random_state=rng)
+            print(f"SET{number}", "na", *members, sep="\t", file=file)
+    return argparse.Namespace(bfile=prefix, genes=f"{prefix}.genes", sets=f"{prefix}.gmt")
+
+
 def guo(panel):
     names = ["sample", "gene", "snp", "ranked", "rotate"]
     print_header("Guo: share of sets with q < 0.05", "", "", *(f"`{name}`" for name in names))
-    sources = {"built-in": argparse.Namespace(bfile=None, genes=None, sets=None)}
-    sources |= {"panel": panel} if panel.bfile else {}
-    for preset, theirs in GUO.items():
-        print_row(preset, "Guo", *theirs, "", "")
-        for label, source in sources.items():
-            genes = {"window": 500, "assign": "nearest"}
-            rates = power(source, preset, 10, genes=genes, sets=source.sets)["RATE"]
-            print_row("", label, *(f"{rates[name]:.3f}" for name in names))
-            if rates["ranked"] > 0.05:
-                yield f"{preset}, {label}: the default null finds sets."
+    with tempfile.TemporaryDirectory() as folder:
+        sources = {
+            "built-in": argparse.Namespace(bfile=None, genes=None, sets=None),
+            "built-in, large genes": sets_of_large_genes(folder),
+            **({"panel": panel} if panel.bfile else {}),
+        }
+        for preset, theirs in GUO.items():
+            print_row(preset, "Guo", *theirs, "", "")
+            for label, source in sources.items():
+                genes = {"window": 500, "assign": "nearest"}
+                rates = power(source, preset, 10, genes=genes, sets=source.sets)["RATE"]
+                print_row("", label, *(f"{rates[name]:.3f}" for name in names))
+                if rates["ranked"] > 0.05:
+                    yield f"{preset}, {label}: the default null finds sets."
 
 
 TABLES = {"2": table_2, "3": table_3, "4": table_4, "guo": guo}
