@@ -42,6 +42,10 @@ class Groups:
         starts = self.starts[groups]
         return distinct(self.members[spans(starts, self.starts[groups + 1] - starts)])
 
+    def maxima(self, values: np.ndarray) -> np.ndarray:
+        """The largest value among each group's members."""
+        return np.maximum.reduceat(values[self.members], self.starts[:-1])
+
     def compact(self) -> tuple[np.ndarray, "Groups"]:
         """The distinct members, and these groups as places among them."""
         rows = distinct(self.members)

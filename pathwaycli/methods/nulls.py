@@ -19,6 +19,7 @@ from pathwaycli.methods.enrichment import (
     significance,
 )
 from pathwaycli.methods.groups import Groups
+from pathwaycli.methods.seeds import generator
 
 Null = Callable[[range], np.ndarray]
 
@@ -101,12 +102,11 @@ def shuffled(
     """`gene`, `snp` or `rotate`: they move the observed chi-squares of the SNPs in genes."""
     snps, genes = layout.snps.compact()
     values = chi2[snps].astype(np.float32)
-    observed = np.maximum.reduceat(values[genes.members], genes.starts[:-1])
+    observed = genes.maxima(values)
     twice, descending = np.tile(values, 2), -np.sort(-values)
 
     def scores(span: range) -> np.ndarray:
-        seeds = np.random.SeedSequence(entropy, spawn_key=(span.start // SPAN, 1))
-        rng, rows = np.random.Generator(np.random.PCG64(seeds)), len(span)
+        rng, rows = generator(entropy, span.start // SPAN, 1), len(span)
         if name == "gene":
             drawn = rng.permuted(np.tile(observed, (rows, 1)), axis=1)
         elif name == "snp":

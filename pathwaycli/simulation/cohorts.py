@@ -62,7 +62,9 @@ def _hide(panel: Panel, snps: np.ndarray) -> Panel:
     return Panel(panel.packed[rows], panel.ids, typed, panel.gene_map.restricted(rows))
 
 
-def draw_cohort(design: Design, setting: Setting, rng: np.random.Generator) -> Simulated:
+def draw_cohort(design: Design, setting: Setting, seed: int, number: int) -> Simulated:
+    """Cohort 0 is the one that is written, and the first of a power run."""
+    rng = np.random.default_rng([seed, 1, number])
     panel, genes = design.panel, _choose_genes(design, setting.causal_genes, rng)
     snps = np.array([design.causal_snps[gene] for gene in genes], int)
     means = 2 * panel.snps["FREQ"].to_numpy()[snps]

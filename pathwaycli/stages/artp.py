@@ -16,7 +16,13 @@ from pathwaycli.stages.assoc import plan_study
 from pathwaycli.stages.combine import Combination
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.matrices import StoredGenes, snp_source
-from pathwaycli.stages.permute import Plan, choose_genes, make_replicates, plan_replicates
+from pathwaycli.stages.permute import (
+    Plan,
+    choose_genes,
+    make_replicates,
+    plan_replicates,
+    stored_gene_table,
+)
 from pathwaycli.study.sets import Pathways, match_sets
 from pathwaycli.study.source import Source
 
@@ -99,7 +105,8 @@ def artp(
             pathways = match_sets(listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits)
         plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
 
-        gene_table = make_replicates(plan, job)
+        make_replicates(plan, job)
+        gene_table = stored_gene_table(plan, job)
         table = pathways and _test_pathways(pathways, test or PathwayTest(), gene_table, plan, job)
         job.write(gene_table, "genes.tsv")
         tables.log_top(gene_table, "genes")

@@ -141,8 +141,8 @@ def _split_into_shards(genes: Groups) -> list[range]:
     return genes.batches(np.full(len(genes), _SNPS_PER_GENE), 1, _SHARD_SNPS)
 
 
-def make_replicates(plan: Plan, job: Job) -> pd.DataFrame:
-    """Carry out whatever of the plan the store lacks, and return the gene table."""
+def make_replicates(plan: Plan, job: Job) -> None:
+    """Carry out whatever of the plan the store lacks."""
     cohort = plan.study.cohort
     if plan.study.settings:
         write_study(plan.study.settings, cohort, job)
@@ -167,8 +167,11 @@ def make_replicates(plan: Plan, job: Job) -> pd.DataFrame:
             "gene and SNP matrices" if keep_snps else "gene matrices (--save-snps adds the SNPs')"
         )
         log.info(f"Stored the {kept}.")
-    observed = np.concatenate([np.array(shard.read("observed")) for shard in shards])
-    return gene_table(cohort, plan.gene_map, observed, plan.settings["--perms"])
+
+
+def stored_gene_table(plan: Plan, job: Job) -> pd.DataFrame:
+    observed = np.concatenate([np.array(shard.read("observed")) for shard in job.store.shards()])
+    return gene_table(plan.study.cohort, plan.gene_map, observed, plan.settings["--perms"])
 
 
 def permute(
@@ -185,7 +188,7 @@ def permute(
     with start_job(run) as job:
         study_plan = plan_study(study, job)
         gene_map = choose_genes(genes, study_plan, job)
-        table = make_replicates(
-            plan_replicates(study_plan, gene_map, bool(genes), replicates, job), job
-        )
+        plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
+        make_replicates(plan, job)
+        table = stored_gene_table(plan, job)
     return table.reset_index(drop=True)

@@ -99,8 +99,8 @@ class Trial:
 
     def __call__(self, setting: Setting, number: int, workers: Workers) -> list[float]:
         """For each row, 1 if the pathway is rejected; for enrichment, the share of such sets."""
-        rng, columns = np.random.default_rng([self._seed, 1, number]), self.perms + 1
-        simulated = draw_cohort(self.design, setting, rng)
+        columns = self.perms + 1
+        simulated = draw_cohort(self.design, setting, self._seed, number)
         cohort, gene_map = _assoc(simulated, bool(setting.cases), self._enrichment, workers)
         seed = self._seed + number
         source: Source = PermutedCohort(cohort, seed, workers)

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
@@ -89,7 +88,7 @@ def _write_cohort(
     digests = _earlier_files(job.run)
     _refuse_to_overwrite(suffixes, digests, inputs, job.run)
     design = make_design(request, genes, sets, seed, job.run.memory)
-    simulated = draw_cohort(design, design.settings[0], np.random.default_rng([seed, 1, 0]))
+    simulated = draw_cohort(design, design.settings[0], seed, 0)
     job.outdate()
     job.outdate("assoc.tsv", *digests)
     contents = _contents(simulated, design)

@@ -45,7 +45,7 @@ def genes_of_top_snps(
 ) -> list[np.ndarray]:
     """The genes that hold each pathway's best SNPs, as many SNPs as its cut."""
     size = np.abs(cohort.snps["Z"].to_numpy())
-    largest = np.maximum.reduceat(size[gene_snps.members], gene_snps.starts[:-1])
+    largest = gene_snps.maxima(size)
     found = []
     for members, cut in zip(pathways.genes, cuts, strict=True):
         top = members[largest[members] >= np.partition(size[gene_snps.union(members)], -cut)[-cut]]

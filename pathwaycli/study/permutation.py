@@ -8,6 +8,7 @@ from pathwaycli.kernels.packing import GROUP, RUN
 from pathwaycli.kernels.traits import refit, shuffle
 from pathwaycli.methods.artp import BLOCK
 from pathwaycli.methods.groups import split_evenly
+from pathwaycli.methods.seeds import generator
 from pathwaycli.study.cohort import Cohort
 from pathwaycli.study.genotypes import CHUNK, Coded, as_traits
 from pathwaycli.study.models import NullModel
@@ -51,8 +52,7 @@ class ReplicateTraits:
 
     def block(self, number: int) -> TraitBlock:
         model = self._model
-        seeds = np.random.SeedSequence(self._entropy, spawn_key=(number,))
-        uniforms = np.random.Generator(np.random.PCG64(seeds)).random((len(self.observed), BLOCK))
+        uniforms = generator(self._entropy, number).random((len(self.observed), BLOCK))
         traits = np.zeros(uniforms.shape, self.observed.dtype)
         if model.kind == "logistic":
             traits[:] = uniforms < model.expected[:, None]
