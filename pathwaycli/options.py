@@ -92,11 +92,14 @@ class Genes:
     genes: FilePath | None = None
     window: float = 20  # kb
     assign: Literal["all", "nearest"] = "all"
+    gene_type: Sequence[str] = ()  # Of a GTF or GFF3. None given means protein-coding genes.
     mapping: FilePath | None = None
 
     def __post_init__(self) -> None:
+        as_tuples(self, "gene_type")
         by_location = self.genes or (self.window, self.assign) != (Genes.window, Genes.assign)
-        require(self.genes or self.mapping, "--window and --assign need --genes.")
+        require(self.genes or self.mapping, "--window, --assign and --gene-type need --genes.")
+        require(self.genes or not self.gene_type, "--gene-type needs --genes.")
         require(
             not (by_location and self.mapping),
             "--mapping lists each gene's SNPs: leave out --genes, --window and --assign.",

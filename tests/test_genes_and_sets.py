@@ -80,15 +80,21 @@ def test_limits_apply_after_matching():
     genes = [f"G{number}" for number in range(100)]
     absent = [f"X{number}" for number in range(550)]
     sets = {"wide": genes[:50] + absent, "none": absent[:20], "small": genes[:2], "large": genes}
-    found = match_sets(sets, genes, Sets(min_genes=3, max_genes=50))
+    found = match_sets(sets, pd.DataFrame({"GENE": genes}), Sets(min_genes=3, max_genes=50))
     assert found.table.to_numpy().tolist() == [["wide", 600, 50]]
     assert [reason.split()[0] for reason in found.dropped["REASON"]] == ["no", "fewer", "more"]
     with pytest.raises(PathwayError, match=r"No set is left .*--min-coverage 0.1"):
-        match_sets(sets, genes, Sets(min_genes=3, max_genes=50, min_coverage=0.1))
+        match_sets(
+            sets, pd.DataFrame({"GENE": genes}), Sets(min_genes=3, max_genes=50, min_coverage=0.1)
+        )
 
 
 def test_letter_case_counts_only_where_the_sets_use_it(caplog):
-    found = match_sets({"HIV": ["tat", "C9ORF72"], "Tyr": ["TAT"]}, ["TAT", "C9orf72"], Sets())
+    found = match_sets(
+        {"HIV": ["tat", "C9ORF72"], "Tyr": ["TAT"]},
+        pd.DataFrame({"GENE": ["TAT", "C9orf72"]}),
+        Sets(),
+    )
     assert list(map(list, found.genes)) == [[1], [0]]
     assert "tat and TAT" in caplog.text
 

@@ -51,7 +51,7 @@ class Panel:
         self.chromosome = snps["CHR"].to_numpy()[inside]
         self.place = loci(self.chromosome, snps["BP"].to_numpy()[inside])
         limits = EnrichmentTest().limits(Sets())
-        self.sets = match_sets(read_gene_sets([sets]), self.gene_map.genes["GENE"].tolist(), limits)
+        self.sets = match_sets(read_gene_sets([sets]), self.gene_map.genes, limits)
 
     def noise(self, rng, count):
         z = np.empty((len(self.genotypes), count), np.float32)

@@ -113,14 +113,15 @@ study = _section(
 )
 genes = _section(
     "Genes",
-    _value("--genes", "FILE", "Gene locations: chromosome, start, end, name."),
+    _value("--genes", "FILE", "Gene locations: PLINK ranges, gene.loc, BED, GTF or GFF3."),
     _value("--window", "KB", f"Margin around each gene. [default: {Genes.window}]"),
     _choice(
         "--assign",
         ["all", "nearest"],
         f"A SNP's genes among those in reach. [default: {Genes.assign}]",
     ),
-    _value("--mapping", "FILE", "Columns SNP, GENE and, if wanted, PATHWAY."),
+    _names("--gene-type", "TYPES", "Biotypes of a GTF or GFF3, or all. [default: protein_coding]"),
+    _value("--mapping", "FILE", "Each gene's SNPs: a table, .set or .genes.annot."),
 )
 replicates = _section(
     "Replicates",
@@ -131,7 +132,12 @@ replicates = _section(
 )
 sets = _section(
     "Pathways",
-    _value("--sets", "FILES", "GMT files. [default: the pathways of --mapping]", multiple=True),
+    _value(
+        "--sets",
+        "FILES",
+        "GMT or MAGMA files, or pairs. [default: those of --mapping]",
+        multiple=True,
+    ),
     _value("--min-genes", "N", "Fewest genes with SNPs in a set."),
     _value("--max-genes", "N", "Most genes with SNPs in a set."),
     _value("--min-coverage", "X", "Least share of a set's genes that have SNPs."),

@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.formats.lists import GeneSets, read_gene_sets
@@ -81,7 +82,9 @@ def _make_sets(
     return {first if name == "SET1" else name: genes for name, genes in sets.items()}
 
 
-def _guo_sets(sets: GeneSets, genes: list[str], count: int, rng: np.random.Generator) -> GeneSets:
+def _guo_sets(
+    sets: GeneSets, genes: pd.DataFrame, count: int, rng: np.random.Generator
+) -> GeneSets:
     limits = Sets(min_genes=EnrichmentTest.MIN_GENES, max_genes=_GUO_MOST_GENES)
     names = match_sets(sets, genes, limits, competitive=True).table["PATHWAY"].to_numpy()
     return {name: sets[name] for name in names[np.sort(rng.permutation(len(names))[:count])]}
@@ -140,8 +143,8 @@ def make_design(
     panel = _make_panel(request, genes, rng, memory)
     names, sets = panel.gene_map.genes["GENE"].tolist(), _make_sets(request, panel, limits, rng)
     if preset.enrichment:
-        sets = _guo_sets(sets, names, request.set_count or preset.sets, rng)
-    pathways = match_sets(sets, names, limits)
+        sets = _guo_sets(sets, panel.gene_map.genes, request.set_count or preset.sets, rng)
+    pathways = match_sets(sets, panel.gene_map.genes, limits)
     causal_set = (
         None
         if preset.enrichment and not request.causal_set

@@ -102,7 +102,7 @@ def artp(
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
         gene_map, pathways = choose_genes(genes, study_plan, job), None
         if sets or test or gene_map.sets:
-            pathways = match_sets(listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits)
+            pathways = match_sets(listed or gene_map.sets, gene_map.genes, limits)
         plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
 
         make_replicates(plan, job)

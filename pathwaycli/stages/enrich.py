@@ -134,9 +134,7 @@ def enrich(
     with start_job(run) as job:
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
         cohort, gene_map = study_plan.cohort, choose_genes(genes, study_plan, job)
-        pathways = match_sets(
-            listed or gene_map.sets, gene_map.genes["GENE"].tolist(), limits, competitive=True
-        )
+        pathways = match_sets(listed or gene_map.sets, gene_map.genes, limits, competitive=True)
         if test.null in nulls.FROM_REPLICATES:
             plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
             make_replicates(plan, job)

@@ -120,7 +120,8 @@ def _from_mapping(path: FilePath, snps: pd.DataFrame) -> GeneMap:
     return GeneMap(genes, members, pd.concat(dropped, ignore_index=True), sets)
 
 
-def map_genes(options: Genes, snps: pd.DataFrame) -> GeneMap:
+def map_genes(options: Genes, snps: pd.DataFrame, build: str | None = None) -> GeneMap:
+    """`build` is the one that the study's files name, if any."""
     if options.genes:
         return _from_locations(options.genes, options, snps)
     assert options.mapping

@@ -57,9 +57,10 @@ def _why_untestable(found: int, listed: int, limits: Sets) -> str | None:
 
 
 def match_sets(
-    sets: GeneSets, genes: list[str], limits: Sets, competitive: bool = False
+    sets: GeneSets, table: pd.DataFrame, limits: Sets, competitive: bool = False
 ) -> Pathways:
     """A `competitive` test compares a set with the genes outside it, so there must be some."""
+    genes = table["GENE"].tolist()
     if not sets:
         raise PathwayError("There are no pathways. Give --sets, or a --mapping with PATHWAY.")
     names = set(chain.from_iterable(sets.values()))
@@ -85,5 +86,5 @@ def match_sets(
     if not rows:
         raise PathwayError(f"No set is left ({'; '.join(tally(left_out))}). Loosen the limits.")
     log_dropped(left_out)
-    table = pd.DataFrame(rows, columns=["PATHWAY", "N_LISTED", "N_GENES"])
-    return Pathways(table, Groups.of(members), left_out)
+    sizes = pd.DataFrame(rows, columns=["PATHWAY", "N_LISTED", "N_GENES"])
+    return Pathways(sizes, Groups.of(members), left_out)
