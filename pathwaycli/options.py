@@ -11,6 +11,7 @@ from pathwaycli.errors import UsageError
 FilePath = str | os.PathLike[str]
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
+STDIN = "-"
 DEFAULT_PERMS = 10_000
 DEFAULT_SEED = 2009
 MAX_PERMS = 1_000_000

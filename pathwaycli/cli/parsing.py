@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from pathwaycli.options import STDIN
+
 _MAX_CUTS = 1000
 
 
@@ -34,9 +36,11 @@ class Command(click.Command):
                 if name in seen and not listing:
                     raise click.UsageError(f"{name} is given twice. Keep one.")
                 seen.add(name)
-            elif listing and spelled[-1] != listing and not word.startswith("-"):
+            elif listing and spelled[-1] != listing and (word == STDIN or word[0] != "-"):
                 spelled.append(listing)
             spelled.append(word)
+        if sum(word == STDIN or word.endswith(f"={STDIN}") for word in args) > 1:
+            raise click.UsageError("Only one input can be standard input. Use <(...) for the rest.")
         return super().parse_args(ctx, spelled)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

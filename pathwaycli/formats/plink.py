@@ -11,7 +11,8 @@ import pandas as pd
 
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.chromosomes import chromosome_codes
-from pathwaycli.formats.table import Column, Table
+from pathwaycli.formats.column import Column
+from pathwaycli.formats.table import Table
 from pathwaycli.formats.text import read_lines
 from pathwaycli.options import FilePath
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.table import Column, Table
+from pathwaycli.formats.column import Column
+from pathwaycli.formats.table import Table
 from pathwaycli.options import FilePath
 
 _ROLES = {

@@ -4,114 +4,47 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from operator import itemgetter
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.text import choose_delimiter, read_lines, split
+from pathwaycli.formats.column import Column, flags, is_number
+from pathwaycli.formats.text import SEPARATORS, Numbered, Text, choose_delimiter, lines_of, split
 from pathwaycli.options import FilePath
 
 log = logging.getLogger(__name__)
 
-_SAMPLE = 200  # Lines that decide the layout.
-_MISSING = {"", ".", "-", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL"}
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_POINTED = re.compile(r"\d{1,3}\.\d{3}")
-_MAX_POSITION = 2**31 - 1
+Cells = tuple[np.ndarray, list[pa.Array]]  # The numbers of some lines, and their columns.
 
 
-def is_number(text: str) -> bool:
-    try:
-        float(text.replace(",", ""))
-    except ValueError:
-        return False
-    return "_" not in text  # Python reads 1_2 as 12.
-
-
-@dataclass(frozen=True)
-class Column:
-    """The cells of one column, as text, with the line of each."""
-
-    path: FilePath
-    name: str
-    lines: np.ndarray
-    text: np.ndarray
-
-    def error(self, row: int, problem: str) -> PathwayError:
-        return PathwayError(
-            f"{self.path}, line {self.lines[row]}, column {self.name}: "
-            f"{self.text[row][:80]!r} {problem}"
-        )
-
-    def require(self, holds: np.ndarray, problem: str) -> None:
-        if not holds.all():
-            raise self.error(int(holds.argmin()), problem)
-
-    def names(self) -> np.ndarray:
-        self.require(self.text != "", "is empty. Fill it in, or remove the row.")
-        return self.text
-
-    def missing(self) -> np.ndarray:
-        return np.array([cell.upper() in _MISSING for cell in self.text], bool)
-
-    def numbers(self) -> np.ndarray:
-        """Floats, with NaN where a cell is missing."""
-        text = np.where(self.missing(), "nan", self.text)
-        commas = [cell for cell in text if _DECIMAL_COMMA.fullmatch(cell)]
-        # 1,5 can only be a decimal comma; 1,500 could be either.
-        if not all(map(_GROUPED.fullmatch, commas)) and "." not in "".join(text):
-            text = np.array([cell.replace(",", ".") for cell in text], object)
-        values = self._floats(text, "is not a number. Write it like 1234.5, or NA if missing.")
-        self.require(~np.isinf(values), "is not finite. Write NA if it is missing.")
-        return values
-
-    def positions(self) -> np.ndarray:
-        text = self.text
-        if "," in "".join(text):
-            text = np.array(
-                [cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell for cell in text],
-                object,
-            )
-        problem = "is not a position. Write whole base pairs, and check the order of the columns."
-        values = self._floats(text, problem)
-        if "." in "".join(text):  # 5.000 may be five thousand, or five megabases.
-            self.require(np.array([not _POINTED.fullmatch(cell) for cell in text]), problem)
-        self.require((values == np.floor(values)) & (np.abs(values) <= _MAX_POSITION), problem)
-        return values.astype(np.int64)
-
-    def _floats(self, text: np.ndarray, problem: str) -> np.ndarray:
-        try:
-            if "_" not in "".join(text):
-                return text.astype(np.float64)
-        except ValueError:
-            pass
-        bad = next(row for row, cell in enumerate(text) if "," in cell or not is_number(cell))
-        raise self.error(bad, problem)
+def header_key(name: str) -> str:
+    """A column's name in upper case and without punctuation."""
+    return re.sub(r"[\W_]", "", name).upper()
 
 
 class Table:
     """A delimited text file, read once from top to bottom.
 
-    `roles` gives the header names of each kind of column, in upper case and without punctuation.
-    The header is the first line that names all `required` roles. Titles and # comments are skipped.
+    `roles` gives the header names of each kind of column, as `header_key` spells them. The header
+    is the first line that names all `required` roles, or so many of them. Titles and # comments
+    are skipped.
     """
 
     def __init__(
         self,
-        path: FilePath,
+        source: FilePath | Text,
         roles: Mapping[str, Collection[str]] | None = None,
-        required: Collection[str] = (),
+        required: Collection[str] | int = (),
         usual_width: int | None = None,
     ) -> None:
-        self.path = path
+        self._text = text = source if isinstance(source, Text) else Text(source)
+        self.path, head = text.path, text.head
         self.header: list[str] | None = None
         self.found: dict[str, int] = {}
-        lines = read_lines(path)
-        head = list(islice(lines, _SAMPLE))
         self._delimiter = choose_delimiter(
             [line for _, line in head if line[0] != "#"], usual_width
         )
@@ -124,18 +57,19 @@ class Table:
         titles = self._count_titles(rows) if header is None else header
         for number, line in head[:titles]:
             if line[0] != "#":
-                log.info(f"{path}: skipped line {number} as a title: {line[:60]!r}")
-        self._lines = chain(head[titles + (header is not None) :], lines)
+                log.info(f"{self.path}: skipped line {number} as a title: {line[:60]!r}")
+        above = head[: titles + (header is not None)]
+        self._skipped = above[-1][0] if above else 0
 
     def _find_header(
         self,
         rows: list[tuple[int, list[str]]],
         roles: Mapping[str, Collection[str]],
-        required: Collection[str],
+        required: Collection[str] | int,
     ) -> int | None:
         for index, (_, fields) in enumerate(rows):
             fields = fields[1:] if fields[0] == "#" else fields
-            names = [re.sub(r"[\W_]", "", field).upper() for field in fields]
+            names = list(map(header_key, fields))
             found = {
                 role: next(names.index(name) for name in accepted if name in names)
                 for role, accepted in roles.items()
@@ -143,7 +77,10 @@ class Table:
             }
             # A title can mention a column by name, but seldom has as many words as the table.
             fits = len(fields) == self.width or names[0] in chain(*roles.values())
-            if found.keys() >= set(required) and fits:
+            enough = (
+                len(found) >= required if isinstance(required, int) else found.keys() >= {*required}
+            )
+            if enough and fits:
                 self.header, self.found, self.width = fields, found, len(fields)
                 return index
         return None
@@ -157,20 +94,52 @@ class Table:
                 return index
         return 0
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        for number, line in self._lines:
+    def blocks(self) -> Iterator[Numbered]:
+        """The text below the header, to `parse` on any thread."""
+        for first, text in self._text.blocks:
+            above = max(0, self._skipped + 1 - first)
+            if len(parts := text.split("\n", above)) > above:
+                yield first + above, parts[-1]
+
+    def _rows_of(self, block: Numbered) -> Iterator[tuple[int, list[str]]]:
+        for number, line in lines_of(block):
             fields = split(line, self._delimiter)
             if line[0] != "#" and fields != self.header:
                 yield number, fields
 
-    def columns(self, wanted: Sequence[int], layout: str, ragged: bool = False) -> list[Column]:
-        """The columns at these places. In a `ragged` table, whatever follows them is ignored."""
-        needed = max(wanted) + 1
-        width = needed if ragged else max(self.width, needed)
-        pick = itemgetter(*wanted, 0)
-        numbers: list[int] = []
-        cells: list[str] = []
-        for number, fields in self.rows():
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        return chain.from_iterable(map(self._rows_of, self.blocks()))
+
+    def _split_at_once(self, block: Numbered, wanted: Sequence[int], width: int) -> Cells | None:
+        """What `_split_by_line` gives, twenty times as fast; None if any line needs care."""
+        first, text = block
+        lines = pc.split_pattern(pa.array([text]), "\n").values
+        blank = pc.equal(pc.ascii_ltrim(lines, SEPARATORS), "")
+        if not (kept := ~flags(pc.or_(blank, pc.starts_with(lines, "#")))).all():
+            lines = lines.filter(kept)
+        if self._delimiter:
+            rows = pc.split_pattern(lines, self._delimiter)
+        else:
+            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        starts, fields = rows.offsets.to_numpy(), rows.values
+        if (np.diff(starts) != max(width, self.width)).any():
+            return None
+        columns = [fields.take(starts[:-1] + place) for place in wanted]
+        if '"' in text:
+            if not pc.all(pc.match_substring_regex(fields, '^([^"]*|"[^"]*")$')).as_py():
+                return None
+            columns = [pc.ascii_trim(cells, '"') for cells in columns]
+        if " " in text:
+            columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
+        if self.header and pc.any(pc.equal(columns[0], self.header[wanted[0]])).as_py():
+            return None
+        return first + np.flatnonzero(kept), columns
+
+    def _split_by_line(
+        self, block: Numbered, wanted: Sequence[int], width: int, layout: str, ragged: bool
+    ) -> Cells:
+        numbers, rows = [], []
+        for number, fields in self._rows_of(block):
             if len(fields) != width:
                 if self._delimiter and len(fields) < width <= self.width and len(fields) > 1:
                     fields += [""] * (width - len(fields))  # Editors trim trailing tabs.
@@ -180,13 +149,30 @@ class Table:
                         f"expected, in {' '.join(fields)[:60]!r}. The columns are {layout}."
                     )
             numbers.append(number)
-            cells += pick(fields)
-        if not numbers:
-            raise PathwayError(f"{self.path} has no rows. The columns are {layout}.")
-        lines, grid = np.array(numbers), np.array(cells, object).reshape(len(numbers), -1)
+            rows.append(fields)
+        columns = [pa.array([row[place] for row in rows], pa.string()) for place in wanted]
+        return np.array(numbers, int), columns
+
+    def parse(
+        self, block: Numbered, wanted: Sequence[int], layout: str, ragged: bool = False
+    ) -> list[Column]:
+        """The columns at these places. In a `ragged` table, whatever follows them is ignored."""
+        width = max(max(wanted) + 1, 0 if ragged else self.width)
+        lines, columns = self._split_at_once(block, wanted, width) or self._split_by_line(
+            block, wanted, width, layout, ragged
+        )
         return [
-            Column(
-                self.path, self.header[at] if self.header else str(at + 1), lines, grid[:, place]
-            )
-            for place, at in enumerate(wanted)
+            Column(self.path, self.header[at] if self.header else str(at + 1), lines, cells)
+            for at, cells in zip(wanted, columns, strict=True)
+        ]
+
+    def columns(self, wanted: Sequence[int], layout: str, ragged: bool = False) -> list[Column]:
+        """`parse` for the whole file."""
+        pieces = [self.parse(block, wanted, layout, ragged) for block in self.blocks()]
+        if not any(len(piece[0].lines) for piece in pieces):
+            raise PathwayError(f"{self.path} has no rows. The columns are {layout}.")
+        lines = np.concatenate([piece[0].lines for piece in pieces])
+        return [
+            replace(parts[0], lines=lines, cells=pa.concat_arrays([part.cells for part in parts]))
+            for parts in zip(*pieces, strict=True)
         ]

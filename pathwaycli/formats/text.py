@@ -6,22 +6,37 @@ import io
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.options import FilePath
+from pathwaycli.options import STDIN, FilePath
 
 Delimiter = str | None  # None is any run of spaces and tabs.
+Numbered = tuple[int, str]  # Text, with the number of its first line.
+
+MAX_LINE = 200_000_000  # Characters. A replicate of ten million SNPs takes half of it.
+SEPARATORS = ' \t,;"\x1a'  # A line of nothing else is blank.
+_BLOCK = 2**22
+_HEAD, _LEAST_HEAD = 200, 3
 
 
-def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
-    """The numbered lines that hold anything but separators. The file may be gzipped."""
+def read_blocks(path: FilePath) -> Iterator[Numbered]:
+    """A file, or standard input, as a few megabytes of whole lines at a time. It may be gzipped."""
     try:
-        with open(path, "rb") as raw:
+        with open(0, "rb", closefd=False) if path == STDIN else open(path, "rb") as raw:
             binary = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
             with io.TextIOWrapper(binary, encoding="utf-8-sig") as text:
-                for number, line in enumerate(text, 1):
-                    if line.lstrip(' \t\n,;"\x1a'):
-                        yield number, line.rstrip("\n").replace("\N{NO-BREAK SPACE}", " ")
+                number = 1
+                while block := text.read(_BLOCK):
+                    lines, rest = block.count("\n"), text.readline(MAX_LINE)
+                    if len(rest) == MAX_LINE:
+                        raise PathwayError(
+                            f"{path}, line {number + lines}: over the limit of {MAX_LINE:,} "
+                            "characters. Check that this is a text file with one row a line."
+                        )
+                    block += rest.removesuffix("\n")
+                    yield number, block.replace("\N{NO-BREAK SPACE}", " ")
+                    number += lines + 1
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 5].splitlines()[-1]
         raise PathwayError(
@@ -31,6 +46,33 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
         raise PathwayError(f"{path} is a damaged or cut-off gzip file. Copy it again.") from None
     except OSError as error:
         raise PathwayError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def lines_of(block: Numbered) -> Iterator[Numbered]:
+    """Those that are not blank."""
+    first, text = block
+    return (line for line in enumerate(text.split("\n"), first) if line[1].lstrip(SEPARATORS))
+
+
+def read_lines(path: FilePath) -> Iterator[Numbered]:
+    return chain.from_iterable(map(lines_of, read_blocks(path)))
+
+
+class Text:
+    """A file that is read once, since it may be a pipe. Its `head` can be looked at first."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.path = path
+        self.head: list[Numbered] = []
+        blocks, seen = read_blocks(path), []
+        while len(self.head) < _LEAST_HEAD and (block := next(blocks, None)):
+            seen.append(block)
+            self.head += islice(lines_of(block), _HEAD)
+        self.blocks = chain(seen, blocks)
+
+    def lines(self) -> Iterator[Numbered]:
+        """All of them, from the top."""
+        return chain.from_iterable(map(lines_of, self.blocks))
 
 
 def split(line: str, delimiter: Delimiter) -> list[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.column import Column, is_number
 from pathwaycli.formats.plink import Fam
 from pathwaycli.formats.samples import SampleTable, read_sample_list
-from pathwaycli.formats.table import Column, is_number
 from pathwaycli.kernels.packing import MAX_PEOPLE
 from pathwaycli.options import Study
 from pathwaycli.study.matching import ABSENT, Roster
