@@ -177,7 +177,7 @@ def test_a_bad_cell_is_named_and_nothing_is_written(cohort, path, line, column, 
         ("c.genes", lambda data: b"", r"c.genes has no rows"),
         (
             "c.genes",
-            lambda data: b"79501\t1\t69091\t70008\t+\tOR4F5\n",
+            lambda data: b"79501\t69091\t70008\t1\n",
             r"'79501' is no chromosome",
         ),
         ("c.genes", lambda data: b"1 90000000 90000001 G\n", r"No SNP lies within 20 kb"),
