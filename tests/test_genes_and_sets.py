@@ -4,19 +4,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pathwaycli import Genes, PathwayError, Sets
-from pathwaycli.formats.lists import read_gene_sets, read_mapping
+from pathwaycli.formats.lists import read_gene_sets
+from pathwaycli.formats.maps import read_mapping
 from pathwaycli.formats.output import table_text
 from pathwaycli.formats.regions import read_gene_locations
 from pathwaycli.study.genes import map_genes
 from pathwaycli.study.sets import match_sets
 from tests.cohort import write_rows
 from tests.conftest import read_table
+from tests.gene_files import shares_folder
 
-shares_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 places = st.tuples(st.integers(1, 2), st.integers(1, 40))
 
 
@@ -48,7 +49,7 @@ def test_snps_reach_the_genes_that_a_search_of_all_pairs_finds(snps, rows, windo
 
 def test_ucsc_bed_counts_from_zero():
     write_rows("genes.bed", [("track name=genes",), ("chr1", 99, 200, "A", 0, "+")])
-    assert read_gene_locations("genes.bed").to_numpy().tolist() == [[1, 100, 200, "A"]]
+    assert read_gene_locations("genes.bed").regions.to_numpy().tolist() == [[1, 100, 200, "A"]]
 
 
 def test_mapping_needs_a_header_and_may_leave_a_pathway_out():

@@ -20,3 +20,8 @@ def chromosome_code(name: str) -> int:
 def chromosome_codes(names: np.ndarray) -> np.ndarray:
     index, distinct = pd.factorize(names)
     return np.array([chromosome_code(name) for name in distinct], np.int64)[index]
+
+
+def is_analysed(code: int) -> bool:
+    """SNPs on Y, XY, MT and scaffolds never are."""
+    return UNPLACED < code <= X

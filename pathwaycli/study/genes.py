@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.chromosomes import LAST_AUTOSOME
-from pathwaycli.formats.lists import GeneSets, read_mapping
+from pathwaycli.formats import gene_limits
+from pathwaycli.formats.chromosomes import is_analysed
+from pathwaycli.formats.lists import GeneSets
+from pathwaycli.formats.maps import read_mapping, written_places
 from pathwaycli.formats.regions import read_gene_locations
 from pathwaycli.methods.groups import Groups, spans
 from pathwaycli.options import FilePath, Genes
+from pathwaycli.study.builds import check_builds
 from pathwaycli.study.dropped import dropped_table
 from pathwaycli.study.snps import find_snps, loci
 
@@ -20,7 +23,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class GeneMap:
-    genes: pd.DataFrame  # GENE, CHR, START and END of those with SNPs, in genome order.
+    # GENE, CHR, START, END and perhaps ALIASES of those with SNPs, in genome order.
+    genes: pd.DataFrame
     snps: Groups
     dropped: pd.DataFrame
     sets: GeneSets  # From a --mapping file.
@@ -42,7 +46,7 @@ def _extents(regions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _by_location(
-    options: Genes, regions: pd.DataFrame, snps: pd.DataFrame
+    path: FilePath, options: Genes, regions: pd.DataFrame, snps: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a row of `regions` and a SNP."""
     place = loci(snps["CHR"].to_numpy(), snps["BP"].to_numpy())
@@ -50,6 +54,7 @@ def _by_location(
     window = round(options.window * 1000)
     first = np.searchsorted(place, start - window)
     sizes = np.searchsorted(place, end + window, "right") - first
+    gene_limits.PAIRS.check(sizes.sum(), path)
     region, snp = np.repeat(np.arange(len(regions)), sizes), spans(first, sizes)
     if options.assign == "all":
         return region, snp
@@ -64,55 +69,102 @@ def _gather(
     regions: pd.DataFrame, region: np.ndarray, snp: np.ndarray
 ) -> tuple[pd.DataFrame, Groups]:
     """Unite the rows of each name, and order the genes by their first SNP, then by name."""
+    number, names = pd.factorize(regions["GENE"], sort=True)  # A map can have millions of rows.
     first_snp = np.full(len(regions), np.inf)
     np.minimum.at(first_snp, region, snp.astype(float))
-    ordered = regions.assign(FIRST=first_snp).sort_values(["FIRST", "GENE"])
-    placed = ordered.loc[np.isfinite(ordered["FIRST"]), ["GENE", "CHR"]].drop_duplicates()
+    extents = (
+        regions.assign(GENE=number, FIRST=first_snp)
+        .groupby(["GENE", "CHR"], as_index=False)
+        .agg({"START": "min", "END": "max", "FIRST": "min"})
+    )
+    placed = extents[np.isfinite(extents["FIRST"])].sort_values(["FIRST", "GENE"])
     # A name on several chromosomes is listed at the first that has SNPs.
-    extents = regions.groupby(["GENE", "CHR"], as_index=False).agg({"START": "min", "END": "max"})
-    genes = placed.drop_duplicates("GENE").merge(extents, how="left")
-    if len(spread := placed["GENE"][placed["GENE"].duplicated()].unique()):
+    genes = placed.drop_duplicates("GENE").drop(columns="FIRST").reset_index(drop=True)
+    if len(spread := names[placed["GENE"][placed["GENE"].duplicated()].unique()]):
         log.warning(
             f"{len(spread):,} gene names have SNPs on several chromosomes, and each is tested as "
             f"one gene: {', '.join(spread[:5])}."
         )
-    gene = pd.Index(genes["GENE"]).get_indexer(regions["GENE"])[region]
+    gene = pd.Index(genes["GENE"]).get_indexer(number[region])
+    genes["GENE"] = names[genes["GENE"].to_numpy()].to_numpy(object)
     pairs = np.sort(gene.astype(np.int64) << 32 | snp, kind="stable")
     pairs = pairs[np.r_[True, np.diff(pairs) > 0]]
     return genes, Groups.of_sizes(np.bincount(pairs >> 32), pairs & 2**32 - 1)
 
 
-def _from_locations(path: FilePath, options: Genes, snps: pd.DataFrame) -> GeneMap:
-    regions = read_gene_locations(path)
-    region, snp = _by_location(options, regions, snps)
+def _has_positions(snps: pd.DataFrame) -> bool:
+    return bool(snps["BP"].to_numpy().any())
+
+
+def _from_locations(
+    path: FilePath, options: Genes, snps: pd.DataFrame, build: str | None
+) -> GeneMap:
+    if not _has_positions(snps):
+        raise PathwayError(
+            "--genes needs the SNPs' positions, and this study has none. Use --mapping."
+        )
+    file = read_gene_locations(path, options.gene_type)
+    regions = file.regions
+    check_builds(path, regions, file.build, snps, build)
+    region, snp = _by_location(path, options, regions, snps)
     if not len(snp):
         raise PathwayError(
             f"No SNP lies within {options.window:g} kb of a gene in {path}. Check that genes and "
             "genotypes share chromosomes and a genome build."
         )
     genes, members = _gather(regions, region, snp)
+    if file.aliases:
+        genes["ALIASES"] = [file.aliases[gene] for gene in genes["GENE"]]
     rest = regions[~regions["GENE"].isin(genes["GENE"])]
-    on_autosome = rest["CHR"].between(1, LAST_AUTOSOME).groupby(rest["GENE"]).any()
-    reasons = np.where(on_autosome, "no SNP analysed", "not on an autosome").astype(object)
-    return GeneMap(genes, members, dropped_table("gene", on_autosome.index, reasons), {})
+    reachable = rest["CHR"].map(is_analysed).astype(bool).groupby(rest["GENE"]).any()
+    reasons = np.where(reachable, "no SNP analysed", "on Y, XY, MT or a scaffold").astype(object)
+    types = ",".join(options.gene_type) or "protein_coding"
+    dropped = [
+        dropped_table("gene", reachable.index, reasons),
+        dropped_table("gene", file.other_types, f"not of --gene-type {types}"),
+    ]
+    return GeneMap(genes, members, pd.concat(dropped, ignore_index=True), {})
 
 
-def _from_mapping(path: FilePath, snps: pd.DataFrame) -> GeneMap:
-    listed, sets = read_mapping(path)
-    found = find_snps(snps, listed["SNP"].to_numpy())
-    if found.empty:
+def _find_listed(
+    path: FilePath, pairs: pd.DataFrame, snps: pd.DataFrame, build: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a row of the map and a SNP: by id, or else by the place that the row writes."""
+    found = find_snps(snps, pairs["SNP"])
+    row, snp = found["name"].to_numpy(np.int64), found["row"].to_numpy(np.int64)
+    places = written_places(pairs[~np.isin(np.arange(len(pairs)), row)])
+    if places.empty:
+        return row, snp
+    if _has_positions(snps):
+        check_builds(path, places, None, snps, build)
+        place, more = _by_location(path, Genes(genes=path, window=0), places, snps)
+    else:  # ARTP2 renames 1:1234 to C1P1234, and the study may have either.
+        places = places[places["START"] == places["END"]]
+        spellings = [f"{on}:{at}" for on, at, _ in places.to_numpy()]
+        spellings += [f"C{on}P{at}" for on, at, _ in places.to_numpy()]
+        found = find_snps(snps, np.array(spellings, object))
+        place, more = found["name"].to_numpy(np.int64), found["row"].to_numpy(np.int64)
+        place = place % max(1, len(places))
+    log.info(f"{path}: {len(np.unique(place)):,} of {len(places):,} places hold a SNP.")
+    return np.r_[row, places.index[place]], np.r_[snp, more]
+
+
+def _from_mapping(path: FilePath, snps: pd.DataFrame, build: str | None) -> GeneMap:
+    pairs, sets = read_mapping(path)
+    listed = pairs[pairs["SNP"] != ""].reset_index(drop=True)
+    row, snp = _find_listed(path, listed, snps, build)
+    if not len(snp):
         raise PathwayError(
             f"No SNP in {path} (such as {listed['SNP'][0]!r}) is among those analysed (such as "
-            f"{snps['ID'][0]!r}). Use the ids of the .bim."
+            f"{snps['ID'][0]!r}). Use the study's SNP ids."
         )
-    name, snp = found["name"].to_numpy(), found["row"].to_numpy()
-    position = snps["BP"].to_numpy()[snp]
-    regions = pd.DataFrame(
-        {"GENE": listed["GENE"].to_numpy()[name], "CHR": snps["CHR"].to_numpy()[snp]}
-    ).assign(START=position, END=position)
+    position, chromosome = snps["BP"].to_numpy()[snp], snps["CHR"].to_numpy()[snp]
+    gene = listed["GENE"].array.take(row)
+    regions = pd.DataFrame({"GENE": gene, "CHR": chromosome, "START": position, "END": position})
     genes, members = _gather(regions, np.arange(len(snp)), snp)
-    unknown = sorted(set(listed["SNP"]) - set(listed["SNP"].to_numpy()[name]))
-    empty = sorted(set(listed["GENE"]) - set(genes["GENE"]))
+    missed = ~np.isin(np.arange(len(listed)), row)
+    empty = sorted(set(pairs["GENE"].unique()) - set(genes["GENE"]))
+    unknown = listed["SNP"][missed].drop_duplicates().sort_values()
     dropped = [
         dropped_table("SNP", unknown, "in --mapping but not analysed"),
         dropped_table("gene", empty, "no SNP analysed"),
@@ -123,6 +175,6 @@ def _from_mapping(path: FilePath, snps: pd.DataFrame) -> GeneMap:
 def map_genes(options: Genes, snps: pd.DataFrame, build: str | None = None) -> GeneMap:
     """`build` is the one that the study's files name, if any."""
     if options.genes:
-        return _from_locations(options.genes, options, snps)
+        return _from_locations(options.genes, options, snps, build)
     assert options.mapping
-    return _from_mapping(options.mapping, snps)
+    return _from_mapping(options.mapping, snps, build)

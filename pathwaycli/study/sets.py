@@ -1,7 +1,8 @@
 """Which gene sets can be tested, and with which genes."""
 
 import logging
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -9,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.gene_ids import ALIAS_SEPARATOR, without_version
 from pathwaycli.formats.lists import GeneSets
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Sets
 from pathwaycli.study.dropped import dropped_table, log_dropped, tally
+from pathwaycli.study.names import find_names
 
 log = logging.getLogger(__name__)
 
@@ -24,24 +27,44 @@ class Pathways:
     dropped: pd.DataFrame
 
 
-def _gene_numbers(listed: set[str], genes: list[str]) -> dict[str, int]:
-    """The gene of each listed name. Letter case counts only where it tells two names apart."""
-    numbers = {gene: number for number, gene in enumerate(genes)}
-    uses = Counter(gene.lower() for gene in genes)
-    by_lower = {gene.lower(): gene for gene in genes if uses[gene.lower()] == 1}
-    kept_apart = []
-    for name in sorted(listed - numbers.keys()):
-        gene = by_lower.get(name.lower())
-        if gene in listed:  # Reactome lists the human TAT and the viral tat.
-            kept_apart.append(f"{name} and {gene}")
-        elif gene:
-            numbers[name] = numbers[gene]
+def _gene_ids(table: pd.DataFrame) -> pd.Series:
+    """Every id that a gene answers to, indexed by the gene's row."""
+    ids = [table["GENE"].map(without_version)]
+    if "ALIASES" in table:
+        ids.append(table["ALIASES"].str.split(ALIAS_SEPARATOR).explode())
+    every = pd.concat(ids).astype(object)
+    return every[every != ""]
+
+
+def find_genes(table: pd.DataFrame, names: Sequence[str] | np.ndarray) -> pd.DataFrame:
+    """Pairs of a `name`'s place and the index `row` of a gene that answers to it."""
+    return find_names(_gene_ids(table), list(map(without_version, names))).drop_duplicates()
+
+
+def _gene_numbers(listed: list[str], table: pd.DataFrame) -> dict[str, list[int]]:
+    """The genes of each listed name. Letter case counts only where it tells two names apart."""
+    spellings: dict[str, list[str]] = defaultdict(list)
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for number, name in _gene_ids(table.reset_index(drop=True)).items():
+        if name not in numbers:
+            spellings[name.lower()].append(name)
+        numbers[name].add(number)
+    found, kept_apart, bare = {}, [], set(map(without_version, listed))
+    for name in listed:
+        spelled = without_version(name)
+        if spelled not in numbers and len(others := spellings[spelled.lower()]) == 1:
+            if others[0] in bare:  # Reactome lists the human TAT and the viral tat.
+                kept_apart.append(f"{name} and {others[0]}")
+            else:
+                spelled = others[0]
+        if spelled in numbers:
+            found[name] = sorted(numbers[spelled])
     if kept_apart:
         log.warning(
             f"The sets spell {len(kept_apart):,} names in two ways, so they count as different "
             f"genes: {', '.join(kept_apart[:5])}."
         )
-    return numbers
+    return found
 
 
 def _why_untestable(found: int, listed: int, limits: Sets) -> str | None:
@@ -64,17 +87,18 @@ def match_sets(
     if not sets:
         raise PathwayError("There are no pathways. Give --sets, or a --mapping with PATHWAY.")
     names = set(chain.from_iterable(sets.values()))
-    numbers = _gene_numbers(names, genes)
-    if not (known := len(names & numbers.keys())):
+    numbers = _gene_numbers(sorted(names), table)
+    if not (known := len(numbers)):
         raise PathwayError(
             f"No gene in the sets (such as {min(names)!r}) is among the genes with SNPs (such as "
-            f"{genes[0]!r}). Use the same kind of gene id in both."
+            f"{genes[0]!r}). Use the same kind of gene id in both, or a gene file with both."
         )
     log.info(f"{len(sets):,} sets name {len(names):,} genes, of which {known:,} have SNPs.")
+    absent = {name: without_version(name) for name in names - numbers.keys()}
     rows, members, dropped = [], [], {}
     for name, listed in sets.items():
-        found = {numbers[gene] for gene in listed if gene in numbers}
-        size = len(found) + sum(gene not in numbers for gene in listed)
+        found = {number for gene in listed for number in numbers.get(gene, ())}
+        size = len(found) + len({absent[gene] for gene in listed if gene in absent})
         if reason := _why_untestable(len(found), size, limits):
             dropped[name] = reason
         elif competitive and len(found) == len(genes):
