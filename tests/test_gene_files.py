@@ -156,7 +156,7 @@ def test_a_bad_annotation_row_is_named(change, message):
 @pytest.mark.parametrize(
     ("layout", "ids"),
     [
-        ("gene.loc, both", ["7157"]),
+        ("gene.loc, both", ["7157", "7157.0"]),
         ("BioMart", ["ENSG00000007157"]),
         ("GENCODE GTF", ["ENSG00000007157", "ENSG00000007157.9", "HGNC:7157"]),
         ("Ensembl GFF3", ["ENSG00000007157.1", "HGNC:7157"]),

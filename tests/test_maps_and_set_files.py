@@ -33,7 +33,7 @@ MAPS = {
 SETS = {
     "GMT": lambda sets: text_of([name, "na", *genes] for name, genes in sets.items()),
     "GMT, no description": lambda sets: text_of([n, "", *g, ""] for n, g in sets.items()),
-    "GMT, words": lambda sets: text_of([n, "From a paper", *g] for n, g in sets.items()),
+    "GMT, words": lambda sets: text_of([n, "A gene set", *g] for n, g in sets.items()),
     "MAGMA": lambda sets: text_of(([name, *genes] for name, genes in sets.items()), " "),
     "MAGMA, one tab": lambda sets: text_of([n, " ".join(g)] for n, g in sets.items()),
     "pairs": lambda sets: text_of(pairs_of(sets)),
@@ -100,6 +100,13 @@ def test_a_map_needs_no_positions(layout):
     assert gene_map.sets == ({"ALL": ["A", "NA"]} if "ARTP" in layout else {})
 
 
+@pytest.mark.parametrize("layout", [".set in rows", ".genes.annot", "GenGen"])
+@pytest.mark.parametrize("mark", ",;")
+def test_a_map_from_a_spreadsheet(layout, mark):
+    text = MAPS[layout](GENES).replace("\t", mark).replace(" ", mark)
+    assert snps_by_gene(mapped(text)) == {"A": [0, 1], "NA": [1, 3]}
+
+
 def test_a_map_of_the_genome_is_no_pathway():
     assert mapped(MAPS["ARTP"]({f"G{number}": ["rs1"] for number in range(1001)})).sets == {}
 
@@ -115,7 +122,7 @@ def test_artp2_places():
 
 @pytest.mark.parametrize("top", ["", "Marker\tGene\tDistance\n", "a\tb\tc\n"])
 def test_gengen_joins_genes_and_marks_snps_without_any(top):
-    text = f"{top}rs1\tA,B\t0\nrs2\tNOT_FOUND\tNOT_FOUND\nrs3\tB\t5100\n"
+    text = f"{top}rs1\tA,B\t0\nrs2\tNOT_FOUND\tNOT_FOUND\nrs3\tB\t1e+05\n"
     assert snps_by_gene(mapped(text)) == {"A": [0], "B": [0, 2]}
 
 

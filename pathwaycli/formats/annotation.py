@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats import gene_limits
 from pathwaycli.formats.chromosomes import chromosome_code
-from pathwaycli.formats.gene_ids import NO_NAME, GeneRow, without_version
+from pathwaycli.formats.gene_ids import NO_NAME, GeneRow, bare_id
 from pathwaycli.formats.text import Text, split
 
 Attributes = dict[str, list[str]]
@@ -65,9 +65,9 @@ def _names(
     hgnc += _HGNC_SOURCE.findall(",".join(own("description")))
     ensembl = [link.partition(":")[2] for link in links if link.startswith("Ensembl:ENSG")]
     ids = entrez + ids or ([gene] if gene else [re.sub("^gene[:-]", "", id) for id in own("ID")])
-    ids = list(map(without_version, ids + ensembl)) + [f"HGNC:{number}" for number in hgnc]
+    ids = list(map(bare_id, ids + ensembl)) + [f"HGNC:{number}" for number in hgnc]
     symbols = _values(attributes, "gene_name", "gene") + own("Name")
-    symbols = symbols or [without_version(name) for name in _values(attributes, "gene_id")] or ids
+    symbols = symbols or [bare_id(name) for name in _values(attributes, "gene_id")] or ids
     if not symbols:
         return None
     synonyms = _values(attributes, "gene_synonym") + own("Alias")

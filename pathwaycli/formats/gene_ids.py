@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 NO_NAME = ("", ".", "-")  # NA can be a gene's name.
 ALIAS_SEPARATOR = "\t"
-_VERSIONED = re.compile(r"(ENS[A-Z]*[0-9]+)\.[0-9]+(_[0-9]+)?(_PAR_Y)?", re.IGNORECASE)
+_DRESSED = re.compile(r"(ENS[A-Z]*[0-9]+)\.[0-9]+(?:_[0-9]+)?(?:_PAR_Y)?|([0-9]+)\.0", re.I)
 
 
 class GeneRow(NamedTuple):
@@ -41,10 +41,13 @@ class GeneFile:
     build: str | None  # The one that the file names.
 
 
-def without_version(name: str) -> str:
-    """Only an Ensembl id has one: AL627309.1 and AL627309.2 are different genes."""
-    versioned = _VERSIONED.fullmatch(name)
-    return versioned[1] if versioned else name
+def bare_id(name: str) -> str:
+    """An Ensembl id without its version, and an Entrez id without a data frame's `.0`.
+
+    Symbols keep their points: AL627309.1 and AL627309.2 are different genes.
+    """
+    dressed = _DRESSED.fullmatch(name)
+    return dressed[1] or dressed[2] if dressed else name
 
 
 def _of_types(path: FilePath, rows: list[GeneRow], types: Sequence[str]) -> list[GeneRow]:

@@ -46,7 +46,7 @@ def has_header(text: Text, roles: Mapping[str, Collection[str]], required: Itera
     """Whether a line near the top is short and has a column name for each `required` role."""
     for _, line in text.head[:20]:
         if len(line) < 2000:
-            cells = re.split(r"[\t,;]", line) + line.split()
+            cells = re.split(r"[\t,;]", line) if re.search(r"[\t,;]", line) else line.split()
             keys = set(map(header_key, cells))
             if all(not keys.isdisjoint(roles[role]) for role in required):
                 return True
@@ -154,7 +154,7 @@ def _read_table(table: Table) -> list[Listed]:
     return _from_pairs(list(zip(pathway.names(), gene.text, gene.lines.tolist(), strict=True)))
 
 
-def _delimiter(text: Text) -> Delimiter:
+def list_delimiter(text: Text) -> Delimiter:
     """Names hold spaces, so those come last. Spreadsheets save commas or semicolons."""
     lines = [line for _, line in text.head if line[0] != "#"]
     if any("\t" in line for line in lines):
@@ -169,7 +169,7 @@ def _read(text: Text) -> tuple[list[Listed], str]:
         and (table := Table(text, SET_ROLES, SET_ROLES)).header
     ):
         return _read_table(table), "a table of pathway and gene"
-    delimiter = _delimiter(text)
+    delimiter = list_delimiter(text)
     rows = _read_rows(text, delimiter)
     if not any(any(row.genes[1:]) for row in rows):
         return _from_pairs(

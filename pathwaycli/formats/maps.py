@@ -14,10 +14,10 @@ from pathwaycli.formats import gene_limits
 from pathwaycli.formats.chromosomes import UNPLACED, chromosome_codes
 from pathwaycli.formats.column import Column, flags, strings
 from pathwaycli.formats.gene_ids import NO_NAME
-from pathwaycli.formats.gene_sets import SET_ROLES, group_pairs, has_header
+from pathwaycli.formats.gene_sets import SET_ROLES, group_pairs, has_header, list_delimiter
 from pathwaycli.formats.lists import GeneSets
 from pathwaycli.formats.table import Table
-from pathwaycli.formats.text import Text, choose_delimiter, split
+from pathwaycli.formats.text import Numbered, Text, choose_delimiter, split
 from pathwaycli.options import FilePath
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ _ROLES = {
 _LARGEST_GENE = 5_000_000  # SNPs. A file with no END by then is no .set.
 _COLUMNS = "SNP, GENE and, if wanted, PATHWAY"
 _SPAN = re.compile(r"\w+:-?[0-9]+:[0-9]+")
-_DISTANCE = r"-?[0-9]+"
+_DISTANCE = r"-?[0-9][0-9.,]*([eE][-+]?[0-9]+)?"
 _RANGE = r"^(?P<start>[0-9]{1,9})-(?P<end>[0-9]{1,9})$"
 _PLACE = r"(?i)^(?:C(?P<c>[0-9]{1,2})P|(?P<colon>(?:chr)?(?:[0-9]{1,2}|X)):)(?P<at>[0-9]{1,9})$"
 
@@ -59,34 +59,40 @@ def _from_lists(path: FilePath, lists: Iterable[tuple[str, list[str]]]) -> pd.Da
     return _pairs(pa.concat_arrays(snps), pa.array(genes).take(owners))
 
 
-def _words(line: str) -> list[str]:
+def _words(text: Text, lines: Iterable[Numbered]) -> Iterator[tuple[int, list[str]]]:
     """Of a layout in which no name holds a space, however a spreadsheet has saved it."""
-    return [word for word in split(line, None if re.search(r"\S\s+\S", line) else ",") if word]
+    delimiter = list_delimiter(text)
+    for number, line in lines:
+        if line[0] != "#":
+            yield number, list(filter(None, split(line, None if delimiter == "\t" else delimiter)))
+
+
+def _is_magma_gene(words: list[str]) -> bool:
+    return len(words) > 1 and bool(_SPAN.fullmatch(words[1]))
 
 
 def _magma_genes(text: Text) -> Iterator[tuple[str, list[str]]]:
     started = False
-    for number, line in text.lines():
-        words = _words(line)
-        if len(words) > 1 and _SPAN.fullmatch(words[1]) and line[0] != "#":
+    for number, words in _words(text, text.lines()):
+        if _is_magma_gene(words):
             started = True
             yield words[0], words[2:]
-        elif started and line[0] != "#":
+        elif started:
             raise PathwayError(
-                f"{text.path}, line {number}: {line[:60]!r} is not a gene, its place like "
-                "1:100:200, and its SNPs. Keep each gene on one line."
+                f"{text.path}, line {number}: {' '.join(words)[:60]!r} is not a gene, its place "
+                "like 1:100:200, and its SNPs. Keep each gene on one line."
             )
 
 
 def _plink_sets(text: Text) -> Iterator[tuple[str, list[str]]]:
-    head = [(number, _words(line)) for number, line in text.head if line[0] != "#"]
+    head = list(_words(text, text.head))
     # Line breaks mean nothing, but one wordy line above a single column is a title.
     titled = len(head) > 3 and len(head[0][1]) > 2 and all(len(w) == 1 for _, w in head[1:])
     title = head[0][0] if titled and "END" not in head[0][1] else 0
     pending: list[str] = []
     closed, opened = False, 0
-    for number, line in text.lines():
-        for word in _words(line) if line[0] != "#" and number != title else ():
+    for number, words in _words(text, text.lines()):
+        for word in words if number != title else ():
             if word != "END":
                 opened = opened if pending else number
                 pending.append(word)
@@ -111,7 +117,7 @@ def _plink_sets(text: Text) -> Iterator[tuple[str, list[str]]]:
 
 
 def _from_gengen(snp: Column, gene: Column, distance: Column) -> pd.DataFrame:
-    """Rows without a whole distance name no gene. A SNP's genes are joined by commas."""
+    """Rows without a distance name no gene. A SNP's genes are joined by commas."""
     near = flags(pc.match_substring_regex(distance.cells, f"^{_DISTANCE}$"))
     genes = pc.split_pattern(pc.if_else(near, gene.cells, ""), ",")
     names = pc.utf8_trim_whitespace(genes.flatten())
@@ -137,7 +143,7 @@ def _from_table(table: Table) -> tuple[pd.DataFrame, GeneSets | None, str]:
 
 def _read(text: Text) -> tuple[pd.DataFrame, GeneSets | None, str]:
     lines = [line[:1000] for _, line in text.head if line[0] != "#"]
-    if any(_SPAN.fullmatch(word) for line in lines for word in _words(line)[1:2]):
+    if any(_is_magma_gene(words) for _, words in _words(text, text.head[:20])):
         return _from_lists(text.path, _magma_genes(text)), {}, "MAGMA .genes.annot"
     required = ["SNP", "GENE"]
     if has_header(text, _ROLES, required) and (table := Table(text, _ROLES, required)).header:

@@ -15,7 +15,7 @@ from pathwaycli.formats.annotation import Annotation, is_annotation
 from pathwaycli.formats.builds import named_build
 from pathwaycli.formats.chromosomes import UNPLACED, chromosome_code, chromosome_codes
 from pathwaycli.formats.column import Column, is_number
-from pathwaycli.formats.gene_ids import NO_NAME, GeneFile, GeneRow, gene_file, without_version
+from pathwaycli.formats.gene_ids import NO_NAME, GeneFile, GeneRow, bare_id, gene_file
 from pathwaycli.formats.table import Table, header_key
 from pathwaycli.formats.text import Numbered, Text, choose_delimiter, split
 from pathwaycli.options import STDIN, FilePath
@@ -137,7 +137,7 @@ class _Locations:
         for place, *cells in zip(places.tolist(), *(c.text for c in columns), strict=True):
             if not (names := [cell for cell in cells if cell not in NO_NAME]):
                 raise columns[0].error(len(rows), "is empty. Name the gene, or remove the row.")
-            ids = tuple(map(without_version, names[1:] or names)) if len(cells) > 1 else ()
+            ids = tuple(map(bare_id, names[1:] or names)) if len(cells) > 1 else ()
             rows.append(GeneRow(place[0], place[1], place[2], names[0], ids))
         return rows
 

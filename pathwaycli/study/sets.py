@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.gene_ids import ALIAS_SEPARATOR, without_version
+from pathwaycli.formats.gene_ids import ALIAS_SEPARATOR, bare_id
 from pathwaycli.formats.lists import GeneSets
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Sets
@@ -29,7 +29,7 @@ class Pathways:
 
 def _gene_ids(table: pd.DataFrame) -> pd.Series:
     """Every id that a gene answers to, indexed by the gene's row."""
-    ids = [table["GENE"].map(without_version)]
+    ids = [table["GENE"].map(bare_id)]
     if "ALIASES" in table:
         ids.append(table["ALIASES"].str.split(ALIAS_SEPARATOR).explode())
     every = pd.concat(ids).astype(object)
@@ -38,7 +38,7 @@ def _gene_ids(table: pd.DataFrame) -> pd.Series:
 
 def find_genes(table: pd.DataFrame, names: Sequence[str] | np.ndarray) -> pd.DataFrame:
     """Pairs of a `name`'s place and the index `row` of a gene that answers to it."""
-    return find_names(_gene_ids(table), list(map(without_version, names))).drop_duplicates()
+    return find_names(_gene_ids(table), list(map(bare_id, names))).drop_duplicates()
 
 
 def _gene_numbers(listed: list[str], table: pd.DataFrame) -> dict[str, list[int]]:
@@ -49,9 +49,9 @@ def _gene_numbers(listed: list[str], table: pd.DataFrame) -> dict[str, list[int]
         if name not in numbers:
             spellings[name.lower()].append(name)
         numbers[name].add(number)
-    found, kept_apart, bare = {}, [], set(map(without_version, listed))
+    found, kept_apart, bare = {}, [], set(map(bare_id, listed))
     for name in listed:
-        spelled = without_version(name)
+        spelled = bare_id(name)
         if spelled not in numbers and len(others := spellings[spelled.lower()]) == 1:
             if others[0] in bare:  # Reactome lists the human TAT and the viral tat.
                 kept_apart.append(f"{name} and {others[0]}")
@@ -94,7 +94,7 @@ def match_sets(
             f"{genes[0]!r}). Use the same kind of gene id in both, or a gene file with both."
         )
     log.info(f"{len(sets):,} sets name {len(names):,} genes, of which {known:,} have SNPs.")
-    absent = {name: without_version(name) for name in names - numbers.keys()}
+    absent = {name: bare_id(name) for name in names - numbers.keys()}
     rows, members, dropped = [], [], {}
     for name, listed in sets.items():
         found = {number for gene in listed for number in numbers.get(gene, ())}
