@@ -142,10 +142,18 @@ def test_magma_rows_and_gmt_are_told_apart():
             sets_of(text, name)
 
 
-@pytest.mark.parametrize("description", ["WP{}", "GO:{}", "http://a.org/{}", "TF{}", "2"])
+@pytest.mark.parametrize("description", ["WP{}", "GO:{}", "http://a.org/{}", "2"])
 def test_descriptions_that_resemble_genes(description):
     rows = [(f"TF{n}", description.format(n), "TF1", f"{n}0") for n in (1, 2, 3)]
     assert sets_of(text_of(rows)) == {name: genes for name, _, *genes in rows}
+
+
+def test_sets_named_after_a_gene_need_a_telling_file_name():
+    text = "TP53\tTP53\tMDM2\nMDM2\tMDM2\tTP53\n"
+    assert sets_of(text, "a.gmt")["TP53"] == ["MDM2"]
+    assert sets_of(text, "a.sets")["TP53"] == ["TP53", "MDM2"]
+    with pytest.raises(PathwayError, match="could be a gene or a description"):
+        sets_of(text)
 
 
 def test_a_long_table_without_a_header_is_not_taken_for_gmt():

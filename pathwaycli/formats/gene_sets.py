@@ -107,13 +107,11 @@ def _second_fields(rows: list[Listed]) -> str:
     members = set(chain.from_iterable(row.genes[1:] for row in rows)) - {""}
     shapes = Counter(map(_shape, members))
     usual = {shape for shape, count in shapes.items() if shape and 5 * count >= len(members)}
-    seconds = [
-        genes[0]
-        for name, genes, _ in rows
-        if _shape(genes[0]) in usual and genes[0] not in (name, str(sum(map(bool, genes[1:]))))
-    ]
+    seconds = [row.genes[0] for row in rows if _shape(row.genes[0]) in usual]
     if 2 * len(seconds) <= len(rows):
         return "descriptions"
+    if 2 * sum(row.genes[0] == row.name for row in rows) > len(rows):
+        return "like genes"  # Sets named after a gene: it may be their first member, or a label.
     # A description is seldom a gene of another set, unless both are mere numbers.
     recurring = sum(second in members for second in seconds) / len(rows)
     if recurring >= (0.5 if "entrez" in usual else 0.1):
@@ -136,7 +134,12 @@ def _has_descriptions(path: FilePath, rows: list[Listed], delimiter: Delimiter) 
                 f"name. {_GMT_LINE}"
             )
         return False
-    if seconds == "descriptions" or (seconds, suffix) == ("like genes", ".gmt"):
+    sizes = all(genes[0] == str(sum(map(bool, genes[1:]))) for _, genes, _ in rows)
+    if (
+        seconds == "descriptions"
+        or (sizes and suffix != ".sets")
+        or (seconds, suffix) == ("like genes", ".gmt")
+    ):
         return True
     if suffix in (".set", ".sets") or (seconds == "genes" and suffix != ".gmt"):
         return False
