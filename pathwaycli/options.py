@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Number
 from typing import Any, ClassVar, Literal
 
@@ -14,8 +14,12 @@ Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 STDIN = "-"
 DEFAULT_PERMS = 10_000
 DEFAULT_SEED = 2009
-MAX_PERMS = 1_000_000
+DEFAULT_GENO, REFERENCE_GENO = 0.1, 0.02
+DEFAULT_MAX_PERMS = MAX_PERMS = 1_000_000
+MAX_ROUND_PERMS = 10_000_000
+MOST_PERMUTED = 20_000  # People. Larger studies take normal draws.
 MAX_DEFAULT_THREADS = 8
+DEFAULT_MEMORY = 2000  # MB
 
 
 def require(holds: object, message: str) -> None:
@@ -46,9 +50,26 @@ def _check_cuts(option: str, cuts: Sequence[int] | None) -> None:
         in_range(option, cut, 1, 10**9)
 
 
+StudyKind = Literal["genotypes", "sumstats", "meta", "imported"]
+
+_PEOPLE = ("keep", "remove", "geno")
+_TRAIT = ("pheno", "pheno_name", "covar", "covar_name", "zero_one", "linear", "within", "condition")
+_ANY_STUDY = ("extract", "exclude", "exclude_range", "chr", "gc", "gc_lambda")
+_OPTIONS_OF: dict[StudyKind, tuple[str, ...]] = {
+    "genotypes": ("bfile", "bfile_list", "maf", *_PEOPLE, *_TRAIT, "allow_related", "draws"),
+    "sumstats": ("sumstats", "column", "sample_size", "bfile", "bfile_list", "maf", *_PEOPLE),
+    "meta": ("meta",),
+    "imported": ("permuted", "observed", "rows", "bfile", "bfile_list"),
+}
+
+
+def _option(field: str) -> str:
+    return "--1" if field == "zero_one" else f"--{field.replace('_', '-')}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """The genotypes, the trait, and which people and SNPs to analyse."""
+    """Where the SNP statistics come from, and which people and SNPs to analyse."""
 
     bfile: FilePath | None = None
     bfile_list: FilePath | None = None
@@ -58,6 +79,8 @@ class Study:
     covar_name: Sequence[str] = ()
     zero_one: bool = False  # --1
     linear: bool = False
+    within: FilePath | None = None
+    condition: Sequence[FilePath] = ()  # SNP ids, or files of them.
     keep: FilePath | None = None
     remove: FilePath | None = None
     extract: FilePath | None = None
@@ -65,25 +88,69 @@ class Study:
     exclude_range: Sequence[FilePath] = ()
     chr: Sequence[str | int] = ()
     maf: float = 0.01
-    geno: float = 0.1
+    geno: float | None = None
     gc: bool = False
     gc_lambda: float | None = None
     allow_related: bool = False
+    draws: Literal["permutation", "normal"] | None = None  # None goes by the number of people.
+    sumstats: FilePath | None = None
+    column: Sequence[str] = ()  # Like "P=P_T1D".
+    sample_size: float | None = None
+    meta: Sequence[FilePath] = ()
+    observed: FilePath | None = None
+    permuted: FilePath | None = None
+    rows: Literal["snp", "gene"] = "snp"
 
     def __post_init__(self) -> None:
-        as_tuples(self, "covar_name", "exclude_range", "chr")
+        as_tuples(self, "covar_name", "condition", "exclude_range", "chr", "column", "meta")
         for name, value in vars(self).items():
             require(value != "", f"{name} is empty. Give a value, or leave it out.")
+        require(self.permuted or not self.observed, "--observed needs --permuted.")
         require(
-            self.bfile or self.bfile_list,
-            "Study options describe a whole study: give --bfile or --bfile-list with them.",
+            self.has_fileset or self.kind != "genotypes",
+            "Study options describe a whole study: give --bfile, --sumstats, --meta or --permuted "
+            "with them.",
         )
+        self._refuse_options_of_other_kinds()
         require(not (self.bfile and self.bfile_list), "Give --bfile or --bfile-list, not both.")
         require(self.pheno or not self.pheno_name, "--pheno-name needs --pheno.")
         require(self.covar or not self.covar_name, "--covar-name needs --covar.")
+        require(len(self.meta) != 1, "--meta needs the stores of at least two studies.")
+        require(self.draws in (None, "permutation", "normal"), "--draws is permutation or normal.")
+        require(self.rows in ("snp", "gene"), "--rows must be snp or gene.")
+        require(self.rows == "snp" or not self.has_fileset, "--rows gene takes no --bfile.")
         in_range("--maf", self.maf, 0, 0.5)
         in_range("--geno", self.geno, 0, 1)
         in_range("--gc-lambda", self.gc_lambda, 0)
+        in_range("--sample-size", self.sample_size, 1)
+
+    def _refuse_options_of_other_kinds(self) -> None:
+        own = _OPTIONS_OF[self.kind]
+        for field in fields(self):
+            name = field.name
+            if getattr(self, name) == field.default or name in _ANY_STUDY:
+                continue
+            if name not in own and self.kind == "genotypes":
+                owner = next(names[0] for names in _OPTIONS_OF.values() if name in names)
+                raise UsageError(f"{_option(name)} needs {_option(owner)}.")
+            require(name in own, f"{_option(name)} does not apply to {_option(own[0])}.")
+            require(self.has_fileset or name not in _PEOPLE, f"{_option(name)} needs --bfile.")
+
+    @property
+    def kind(self) -> StudyKind:
+        if self.sumstats:
+            return "sumstats"
+        return "meta" if self.meta else "imported" if self.permuted else "genotypes"
+
+    @property
+    def has_fileset(self) -> bool:
+        return bool(self.bfile or self.bfile_list)
+
+    @property
+    def most_missing(self) -> float:
+        """Missing calls weaken linkage, so a reference is filtered harder."""
+        usual = REFERENCE_GENO if self.sumstats else DEFAULT_GENO
+        return usual if self.geno is None else self.geno
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +184,7 @@ class Replicates:
     """
 
     perms: int | None = None
+    max_perms: int | None = None
     seed: int | None = None
     snp_cuts: Sequence[int] | None = None
     classic: bool | None = None
@@ -125,6 +193,7 @@ class Replicates:
     def __post_init__(self) -> None:
         as_tuples(self, "snp_cuts")
         in_range("--perms", self.perms, 1, MAX_PERMS)
+        in_range("--max-perms", self.max_perms, self.perms or 1, MAX_ROUND_PERMS)
         in_range("--seed", self.seed, 0)
         _check_cuts("--snp-cuts", self.snp_cuts)
 
@@ -169,11 +238,12 @@ class EnrichmentTest:
     MAX_GENES: ClassVar = 500
     MIN_PERMS: ClassVar = 10
 
-    null: Literal["ranked", "rotate", "sample", "gene", "snp"] = "ranked"
+    # None means ranked or, for a study that has no replicates, rotate.
+    null: Literal["ranked", "rotate", "sample", "gene", "snp"] | None = None
     weight: float = 1
 
     def __post_init__(self) -> None:
-        require(self.null in self.NULLS, f"--null must be one of {', '.join(self.NULLS)}.")
+        require(self.null in (None, *self.NULLS), f"--null must be one of {', '.join(self.NULLS)}.")
         in_range("--weight", self.weight, 0, 10)
 
     def limits(self, sets: Sets) -> Sets:
@@ -200,8 +270,10 @@ class Run:
     out: FilePath = "pathway"
     store: FilePath | None = None
     threads: int | None = None
-    memory: int = 2000  # MB
+    memory: int | None = None  # MB
     force: bool = False
+    parallel: tuple[int, int] | None = None  # This task's number, from 1, and the number of tasks.
+    scheduler: str | None = None
     progress: Progress = lambda steps, label: steps
 
     def __post_init__(self) -> None:
@@ -211,6 +283,9 @@ class Run:
         )
         in_range("--threads", self.threads, 1, 1024)
         in_range("--memory", self.memory, 1)
+        if self.parallel:
+            in_range("The N of --parallel K N", self.parallel[1], 1, 100_000)
+            in_range("The K of --parallel K N", self.parallel[0], 1, self.parallel[1])
 
     def path(self, suffix: str) -> str:
         return f"{os.fspath(self.out)}.{suffix}"

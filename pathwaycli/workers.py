@@ -1,28 +1,50 @@
 """The threads and the memory that a run may use."""
 
+import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from pathwaycli.options import MAX_DEFAULT_THREADS, Run
+from pathwaycli.errors import PathwayError
+from pathwaycli.options import DEFAULT_MEMORY, MAX_DEFAULT_THREADS, Run
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_RESERVED_MB = 500  # Python, its libraries and the tables of SNPs.
-_LEAST_BYTES = 16 * 10**6
+_RESERVED_MB = 400  # Python and its libraries.
+_LEAST_BYTES = 16 * 10**6  # To work in.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workers:
     threads: int
-    spare_bytes: int
+    megabytes: int  # For the whole run.
+    spare_bytes: int  # What is left of them for batches.
     _pool: ThreadPoolExecutor | None
+    _shares: int = 1  # Of the run's spare memory, of which this is one.
+
+    def require(self, size: int, what: str) -> None:
+        if size > self.spare_bytes:
+            needed = self.megabytes + (size - self.spare_bytes) * self._shares / 1e6
+            raise PathwayError(
+                f"{what} need about {math.ceil(needed / 100) * 100:,} MB, and the run has "
+                f"{self.megabytes:,}. Raise --memory."
+            )
+
+    def reserve(self, size: int, what: str) -> None:
+        """Set memory aside for the rest of the run."""
+        self.require(size + _LEAST_BYTES, what)
+        self.spare_bytes -= size
+
+    def split(self, shares: int) -> "Workers":
+        """The same threads with a share of the memory."""
+        return replace(self, spare_bytes=self.spare_bytes // shares, _shares=self._shares * shares)
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Results in order. Each thread takes a few stretches of items, to keep overhead low."""
@@ -33,9 +55,21 @@ class Workers:
         done = self._pool.map(lambda stretch: [function(item) for item in stretch], stretches)
         return [result for results in done for result in results]
 
+    def stream(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`map` for items that are too many to hold. The caller's thread fetches them."""
+        if self._pool is None or self.threads == 1:
+            yield from map(function, items)
+            return
+        under_way: deque[Future[R]] = deque()
+        for item in items:
+            under_way.append(self._pool.submit(function, item))
+            if len(under_way) > self.threads:
+                yield under_way.popleft().result()
+        yield from (future.result() for future in under_way)
+
     def share(self) -> "Workers":
         """What one task of a `map` may use: its own thread, and its part of the memory."""
-        return Workers(1, self.spare_bytes // self.threads, None)
+        return replace(self.split(self.threads), threads=1, _pool=None)
 
     def waves(self, items: Sequence[T], item_bytes: int) -> list[Sequence[T]]:
         """Runs of items to `map` in turn, so that those under way fit the spare memory."""
@@ -55,6 +89,9 @@ def start_workers(run: Run) -> Iterator[Workers]:
     try:
         # A threaded BLAS sums in an order that depends on its thread count.
         with threadpool_limits(1):
-            yield Workers(threads, max(_LEAST_BYTES, (run.memory - _RESERVED_MB) * 10**6), pool)
+            megabytes = run.memory or DEFAULT_MEMORY
+            workers = Workers(threads, megabytes, megabytes * 10**6, pool)
+            workers.reserve(_RESERVED_MB * 10**6, "Python and its libraries")
+            yield workers
     finally:
         pool.shutdown(cancel_futures=True)

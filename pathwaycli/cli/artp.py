@@ -14,6 +14,7 @@ from pathwaycli.cli.parsing import Command
 @options.genes
 @options.replicates
 @options.study
+@options.other_studies
 @options.run
 def artp(**values: Any) -> None:
     """Test genes and pathways by the adaptive rank truncated product.

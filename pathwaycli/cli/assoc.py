@@ -10,6 +10,7 @@ from pathwaycli.cli.parsing import Command
 
 @click.command(cls=Command)
 @options.study
+@options.other_studies
 @options.run
 def assoc(**values: Any) -> None:
     """Define the study, filter it and test each SNP.
@@ -22,7 +23,9 @@ def assoc(**values: Any) -> None:
     """
     study = options.given(pathwaycli.Study, values)
     if not study:
-        raise click.UsageError("Give the genotypes with --bfile or --bfile-list.")
+        raise click.UsageError(
+            "Give a study: --bfile, --bfile-list, --sumstats, --meta or --permuted."
+        )
     with logged_run("assoc", values) as run:
         table = pathwaycli.assoc(study, run=run)
     show(table, values)

@@ -38,7 +38,8 @@ def logged_run(command: str, values: dict[str, Any]) -> Iterator[Run]:
     run = given(Run, values) or Run()
     if sys.stderr.isatty() and not values["silent"]:
         run = replace(run, progress=_progress_bar)
-    with whole_file(run.path(f"{command}.log")) as file:
+    task = f".{run.parallel[0]}" if run.parallel else ""
+    with whole_file(run.path(f"{command}{task}.log")) as file:
         handlers = [
             logging.StreamHandler(to) for to in [file, sys.stderr][: 1 if values["silent"] else 2]
         ]

@@ -14,6 +14,7 @@ from pathwaycli.cli.parsing import Command
 @options.genes
 @options.replicates
 @options.study
+@options.other_studies
 @options.run
 def enrich(**values: Any) -> None:
     """Test whether a set's genes have more signal than other genes.

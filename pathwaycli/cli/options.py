@@ -9,9 +9,14 @@ import click
 
 from pathwaycli.cli.parsing import Option, split_cuts, split_names, split_numbers
 from pathwaycli.options import (
+    DEFAULT_GENO,
+    DEFAULT_MAX_PERMS,
+    DEFAULT_MEMORY,
     DEFAULT_PERMS,
     DEFAULT_SEED,
     MAX_DEFAULT_THREADS,
+    MOST_PERMUTED,
+    REFERENCE_GENO,
     EnrichmentTest,
     Genes,
     Replicates,
@@ -94,6 +99,10 @@ study = _section(
     _names("--covar-name", "NAMES", "Covariates, as in AGE,PC1-PC5. [default: all]"),
     _flag("--1", "0 is a control and 1 a case, not 1 and 2.", "zero_one"),
     _flag("--linear", "The trait is quantitative, whatever its values."),
+    _value(
+        "--within", "FILE", "FID, IID and cluster: permute inside clusters, and adjust for them."
+    ),
+    _names("--condition", "SNPS", "Adjust for these SNPs: ids, or a file of them."),
     _value("--keep", "FILE", "Analyse only these people."),
     _value("--remove", "FILE", "Leave out these people."),
     _value("--extract", "FILE", "Analyse only these SNPs."),
@@ -106,10 +115,29 @@ study = _section(
     ),
     _names("--chr", "CODES", "Analyse only these chromosomes, as in 1-4,22."),
     _value("--maf", "X", f"Least minor allele frequency. [default: {Study.maf}]"),
-    _value("--geno", "X", f"Largest share of missing calls. [default: {Study.geno}]"),
+    _value(
+        "--geno",
+        "X",
+        f"Most missing calls. [default: {DEFAULT_GENO}; in a reference, {REFERENCE_GENO}]",
+    ),
     _flag("--gc", "Divide the observed chi-squares by the inflation factor."),
     _value("--gc-lambda", "X", "Genomic control with this factor."),
     _flag("--allow-related", "Go on although the .fam shows close relatives."),
+    _choice(
+        "--draws",
+        ["permutation", "normal"],
+        f"How replicates are made. [default: normal for over {MOST_PERMUTED:,} people]",
+    ),
+)
+other_studies = _section(
+    "Other studies",
+    _value("--sumstats", "FILE", "Summary statistics. --bfile is then their LD reference."),
+    _value("--column", "ROLE=NAME", "Its columns, as in P=P_T1D or FREQ=none.", multiple=True),
+    _value("--sample-size", "X", "Its effective sample size, which weighs it in --meta."),
+    _value("--meta", "STORES", "Meta-analyse the studies of these stores.", multiple=True),
+    _value("--permuted", "FILE", "Replicates from ARTP, GenGen, PLINK or pathway export."),
+    _value("--observed", "FILE", "The observed values; for PLINK's replicates, its report."),
+    _choice("--rows", ["snp", "gene"], "What those files hold. [default: snp]"),
 )
 genes = _section(
     "Genes",
@@ -126,9 +154,15 @@ genes = _section(
 replicates = _section(
     "Replicates",
     _value("--perms", "N", f"Number of replicates. [default: {DEFAULT_PERMS}]"),
+    _value(
+        "--max-perms",
+        "N",
+        "Rows at the floor get up to so many. "
+        f"[default: {DEFAULT_MAX_PERMS}, for as many rows as a budget allows]",
+    ),
     _SNP_CUTS,
     _CLASSIC,
-    _flag("--save-snps", "Keep the SNP matrix even when it is over 1 GB."),
+    _flag("--save-snps", "Keep the SNP matrix whatever its size, in a store fit to share."),
 )
 sets = _section(
     "Pathways",
@@ -150,7 +184,9 @@ pathway_test = _section(
 enrichment_test = _section(
     "Pathways",
     _choice(
-        "--null", EnrichmentTest.NULLS, f"How replicates are made. [default: {EnrichmentTest.null}]"
+        "--null",
+        EnrichmentTest.NULLS,
+        "How replicates are made. [default: ranked; without genotypes, rotate]",
     ),
     _value(
         "--weight",
@@ -207,13 +243,22 @@ matrix = _section(
     _names("--id", "NAMES", "Only these genes or SNPs."),
     _value("--id-file", "FILE", "Only the genes or SNPs in this file."),
 )
+parallel = _section(
+    "Replicates",
+    (
+        ("--parallel",),
+        {"metavar": "K N", "type": (int, int), "help": "Be task K of a job array of N."},
+    ),
+)
 run = _section(
     "Run",
     _value("--out", "PREFIX", f"Start of all output names. [default: {Run.out}]"),
     _value("--store", "FOLDER", "Where work is kept. [default: OUT.store]"),
     _value("--seed", "N", f"Seed of new replicates. [default: {DEFAULT_SEED}]"),
     _value("--threads", "N", f"[default: the cores allowed, up to {MAX_DEFAULT_THREADS}]"),
-    _value("--memory", "MB", f"Memory to plan for. [default: {Run.memory}]"),
+    _value(
+        "--memory", "MB", f"Most memory to use. [default: {DEFAULT_MEMORY}, or the limit if less]"
+    ),
     _flag("--force", "Discard stored replicates, or files, that are in the way."),
     _flag("--silent", "Print only errors. The log file is still written."),
     _flag("--stdout", "Send the last table to standard output."),

@@ -11,7 +11,9 @@ from pathwaycli.cli.parsing import Command
 @click.command(cls=Command)
 @options.genes
 @options.replicates
+@options.parallel
 @options.study
+@options.other_studies
 @options.run
 def permute(**values: Any) -> None:
     """Map SNPs to genes and make the replicates.
@@ -25,4 +27,5 @@ def permute(**values: Any) -> None:
     groups = options.given_groups(values, "study", "genes", "replicates")
     with logged_run("permute", values) as run:
         table = pathwaycli.permute(**groups, run=run)
-    show(table, values)
+    if table is not None:
+        show(table, values)

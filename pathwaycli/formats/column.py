@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.arrays import flags
 from pathwaycli.options import FilePath
 
 _MISSING = pa.array(["", ".", "-", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL"])
@@ -26,17 +26,6 @@ def is_number(text: str) -> bool:
     except ValueError:
         return False
     return "_" not in text  # Python reads 1_2 as 12.
-
-
-def strings(cells: object) -> pd.arrays.ArrowStringArray:
-    """Text for a data frame, at a fifth of the memory of Python's strings."""
-    if isinstance(cells, pa.Array | pa.ChunkedArray):
-        return pd.arrays.ArrowStringArray(cells)
-    return pd.array(cells, "string[pyarrow]")
-
-
-def flags(booleans: pa.Array) -> np.ndarray:
-    return booleans.to_numpy(zero_copy_only=False)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
 """PLINK 1 filesets: .bed, .bim and .fam."""
 
-import hashlib
 import os
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.arrays import strings
+from pathwaycli.formats.binary import checksum, read_rows
 from pathwaycli.formats.chromosomes import chromosome_codes
 from pathwaycli.formats.column import Column
 from pathwaycli.formats.table import Table
@@ -20,6 +23,13 @@ _MAGIC = b"\x6c\x1b"
 _BY_SNP, _BY_PERSON = b"\x01", b"\x00"
 BED_HEADER = _MAGIC + _BY_SNP
 _HEADER = len(BED_HEADER)
+MAX_SNPS = 100_000_000
+_CONVERSIONS = {
+    "pgen": "--pfile {prefix}",
+    **dict.fromkeys(["vcf", "vcf.gz", "vcf.bgz"], "--vcf {path}"),
+    "bcf": "--bcf {path}",
+    "bgen": "--bgen {path} ref-first --sample {prefix}.sample",
+}
 
 MISSING = 3  # As a dosage.
 _DOSAGES = np.array([2, MISSING, 1, 0], np.uint8)[np.arange(256)[:, None] >> [0, 2, 4, 6] & 3]
@@ -45,6 +55,7 @@ class Fam:
     iid: Column
     father: Column
     mother: Column
+    sex: Column
     phenotype: Column
 
 
@@ -57,22 +68,23 @@ class Bed:
     snps: int
     by_person: bool
     digest: str
+    stamp: str = ""  # While it holds, a biobank's terabytes need not be read for their digest.
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """The packed calls of these SNPs."""
         if self.by_person:
             return _transposed(self)[rows]
-        first, width = int(rows.min()), (self.people + 3) // 4
-        shape = (int(rows.max()) + 1 - first, width)
-        mapped = np.memmap(self.path, np.uint8, "r", _HEADER + first * width, shape)
-        return np.asarray(mapped[rows - first])
+        packed = np.empty((len(rows), (self.people + 3) // 4), np.uint8)
+        with open(self.path, "rb") as file:
+            read_rows(file, _HEADER, packed.shape[1], rows, packed)
+        return packed
 
     def check_unchanged(self) -> None:
         if not os.path.exists(self.path):
             raise PathwayError(
                 f"{self.path} is gone. If it has moved, repeat the study options with its new path."
             )
-        if file_digest(self.path) != self.digest:
+        if _stamp(self.path) != self.stamp and checksum(self.path) != self.digest:
             raise PathwayError(
                 f"{self.path} has changed since the study was stored. "
                 "Put it back, or repeat the study options with --force."
@@ -102,15 +114,9 @@ def _transposed(bed: Bed) -> np.ndarray:
     return pack(np.nan_to_num(dosages.T, nan=MISSING).astype(np.uint8))
 
 
-def file_digest(path: str) -> str:
+def _stamp(path: str) -> str:
     status = os.stat(path)
-    return _digest_once(path, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
-
-
-@cache
-def _digest_once(path: str, *version: int) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def read_packed(beds: Sequence[Bed], rows: np.ndarray) -> np.ndarray:
@@ -119,10 +125,24 @@ def read_packed(beds: Sequence[Bed], rows: np.ndarray) -> np.ndarray:
     first = 0
     for bed in beds:
         inside = (first <= rows) & (rows < first + bed.snps)
+        if inside.all():
+            return bed.read(rows - first)
         if inside.any():
             packed[inside] = bed.read(rows[inside] - first)
         first += bed.snps
     return packed
+
+
+def _refuse_other_formats(name: str) -> None:
+    prefix = re.sub(rf"\.({'|'.join(_CONVERSIONS)}|pvar|psam)$", "", name, flags=re.IGNORECASE)
+    for suffix, options in _CONVERSIONS.items():
+        path = name if name.lower().endswith(f".{suffix}") else f"{prefix}.{suffix}"
+        if os.path.exists(path):
+            quoted = {"path": shlex.quote(path), "prefix": shlex.quote(prefix)}
+            raise PathwayError(
+                f"{path} is not a PLINK 1 fileset. Convert it: plink2 {options.format(**quoted)} "
+                f"--max-alleles 2 --make-bed --out {quoted['prefix']}"
+            )
 
 
 def _prefix(name: FilePath) -> str:
@@ -131,6 +151,7 @@ def _prefix(name: FilePath) -> str:
     names_a_part = suffix in (".bed", ".bim", ".fam") and not os.path.exists(f"{name}.bed")
     prefix = stem if names_a_part else name
     if not os.path.exists(f"{prefix}.bed"):
+        _refuse_other_formats(name)
         raise PathwayError(
             f"{prefix}.bed does not exist. Give the shared start of a .bed, .bim and .fam file."
         )
@@ -144,7 +165,7 @@ def _text_table(path: str) -> Table:
 
 def _read_fam(prefix: str) -> Fam:
     layout = "FID, IID, father, mother, sex and phenotype"
-    return Fam(*_text_table(f"{prefix}.fam").columns([0, 1, 2, 3, 5], layout, ragged=True))
+    return Fam(*_text_table(f"{prefix}.fam").columns(range(6), layout, ragged=True))
 
 
 def _read_bim(prefix: str) -> pd.DataFrame:
@@ -154,16 +175,16 @@ def _read_bim(prefix: str) -> pd.DataFrame:
     )
     return pd.DataFrame(
         {
-            "CHR": chromosome_codes(chromosome.names()),
+            "CHR": chromosome_codes(strings(chromosome.filled())),
             "BP": position.positions(),
-            "SNP": snp.names(),
-            "A1": a1.names(),
-            "A2": a2.names(),
+            "SNP": strings(snp.filled()),
+            "A1": strings(a1.filled()),
+            "A2": strings(a2.filled()),
         }
     )
 
 
-def _open_bed(prefix: str, people: int, snps: int) -> Bed:
+def _open_bed(prefix: str, people: int, snps: int, known: Sequence[Bed]) -> Bed:
     path = f"{prefix}.bed"
     with open(path, "rb") as file:
         header = file.read(_HEADER)
@@ -181,8 +202,9 @@ def _open_bed(prefix: str, people: int, snps: int) -> Bed:
             f"{path} has {size:,} bytes, but {needs}. Check that the .bed, .bim and .fam are "
             "whole and belong together."
         )
-    whole_path = os.path.abspath(path)
-    bed = Bed(whole_path, people, snps, by_person, file_digest(whole_path))
+    whole_path, stamp = os.path.abspath(path), _stamp(path)
+    digests = [bed.digest for bed in known if (bed.path, bed.stamp) == (whole_path, stamp)]
+    bed = Bed(whole_path, people, snps, by_person, digests[0] if digests else checksum(path), stamp)
     # One line lost from the .fam may leave the size right. Its calls then show in the padding.
     if people % 4 and not by_person:
         padding = bed.read(np.arange(min(snps, 100)))[:, -1] >> 2 * (people % 4)
@@ -202,23 +224,37 @@ def read_fileset_list(path: FilePath) -> list[str]:
     return [line.split()[0] if line.endswith(".fam") else line for line in lines]
 
 
-def read_filesets(names: Sequence[FilePath]) -> tuple[Fam, pd.DataFrame, list[Bed]]:
-    """The people, the SNPs of all filesets in file order, and the genotype files."""
-    prefixes = [_prefix(name) for name in names]
-    fam = _read_fam(prefixes[0])
-    bims, beds = [], list[Bed]()
-    for prefix in prefixes:
-        other = _read_fam(prefix) if beds else fam
-        if not all(
-            map(np.array_equal, (fam.fid.text, fam.iid.text), (other.fid.text, other.iid.text))
-        ):
+class Filesets:
+    """Filesets of the same people. Their size is known before their SNPs are read."""
+
+    def __init__(self, names: Sequence[FilePath]) -> None:
+        self._prefixes = [_prefix(name) for name in names]
+        self.fam = _read_fam(self._prefixes[0])
+        size = sum(os.path.getsize(f"{prefix}.bed") for prefix in self._prefixes)
+        self.snps = size // ((len(self.fam.iid.lines) + 3) // 4)
+        if self.snps > MAX_SNPS:
+            raise PathwayError(
+                f"{self._prefixes[0]}.bed: about {self.snps:,} SNPs are over the limit of "
+                f"{MAX_SNPS:,}. Check the .fam, or keep the common SNPs with plink2 --maf."
+            )
+
+    def _check_people(self, prefix: str) -> None:
+        fam, other = self.fam, _read_fam(prefix)
+        if not (fam.fid.cells.equals(other.fid.cells) and fam.iid.cells.equals(other.iid.cells)):
             raise PathwayError(
                 f"{other.iid.path} and {fam.iid.path} differ. All filesets must list the same "
                 "people in the same order (plink --keep and --indiv-sort make them so)."
             )
-        bims.append(_read_bim(prefix))
-        bed = _open_bed(prefix, len(fam.iid.text), len(bims[-1]))
-        if any(bed.digest == earlier.digest for earlier in beds):
-            raise PathwayError(f"{bed.path} repeats an earlier fileset. List each one once.")
-        beds.append(bed)
-    return fam, pd.concat(bims, ignore_index=True), beds
+
+    def read(self, known: Sequence[Bed] = ()) -> tuple[pd.DataFrame, list[Bed]]:
+        """All SNPs in file order, and the genotype files. `known` ones keep their digests."""
+        bims, beds = [], list[Bed]()
+        for prefix in self._prefixes:
+            if beds:
+                self._check_people(prefix)
+            bims.append(_read_bim(prefix))
+            bed = _open_bed(prefix, len(self.fam.iid.lines), len(bims[-1]), known)
+            if any(bed.digest == earlier.digest for earlier in beds):
+                raise PathwayError(f"{bed.path} repeats an earlier fileset. List each one once.")
+            beds.append(bed)
+        return pd.concat(bims, ignore_index=True), beds

@@ -12,8 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.column import Column, flags, is_number
-from pathwaycli.formats.text import SEPARATORS, Numbered, Text, choose_delimiter, lines_of, split
+from pathwaycli.formats.arrays import flags
+from pathwaycli.formats.column import Column, is_number
+from pathwaycli.formats.text import (
+    SEPARATORS,
+    Delimiter,
+    Numbered,
+    Text,
+    choose_delimiter,
+    lines_of,
+    split,
+)
 from pathwaycli.options import FilePath
 
 log = logging.getLogger(__name__)
@@ -24,6 +33,12 @@ Cells = tuple[np.ndarray, list[pa.Array]]  # The numbers of some lines, and thei
 def header_key(name: str) -> str:
     """A column's name in upper case and without punctuation."""
     return re.sub(r"[\W_]", "", name).upper()
+
+
+def split_lines(lines: pa.Array, delimiter: Delimiter) -> pa.ListArray:
+    if delimiter:
+        return pc.split_pattern(lines, delimiter)
+    return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
 
 
 class Table:
@@ -40,15 +55,16 @@ class Table:
         roles: Mapping[str, Collection[str]] | None = None,
         required: Collection[str] | int = (),
         usual_width: int | None = None,
+        delimiter: Delimiter = None,  # Only for fields that hold lists. Otherwise it is found.
     ) -> None:
         self._text = text = source if isinstance(source, Text) else Text(source)
         self.path, head = text.path, text.head
         self.header: list[str] | None = None
         self.found: dict[str, int] = {}
-        self._delimiter = choose_delimiter(
+        self._delimiter = delimiter or choose_delimiter(
             [line for _, line in head if line[0] != "#"], usual_width
         )
-        rows = [(number, split(line, self._delimiter)) for number, line in head]
+        rows = [(number, self.fields(line)) for number, line in head]
         widths = Counter(len(fields) for _, fields in rows if fields[0][:1] != "#")
         self.width = max(widths, key=lambda width: (widths[width], width), default=0)
         self.first_line = rows[0][1] if rows else []
@@ -68,7 +84,7 @@ class Table:
         required: Collection[str] | int,
     ) -> int | None:
         for index, (_, fields) in enumerate(rows):
-            fields = fields[1:] if fields[0] == "#" else fields
+            fields = fields[1:] if fields[0] == "#" and fields[1:] else fields
             names = list(map(header_key, fields))
             found = {
                 role: next(names.index(name) for name in accepted if name in names)
@@ -94,6 +110,9 @@ class Table:
                 return index
         return 0
 
+    def fields(self, line: str) -> list[str]:
+        return split(line, self._delimiter)
+
     def blocks(self) -> Iterator[Numbered]:
         """The text below the header, to `parse` on any thread."""
         for first, text in self._text.blocks:
@@ -103,7 +122,7 @@ class Table:
 
     def _rows_of(self, block: Numbered) -> Iterator[tuple[int, list[str]]]:
         for number, line in lines_of(block):
-            fields = split(line, self._delimiter)
+            fields = self.fields(line)
             if line[0] != "#" and fields != self.header:
                 yield number, fields
 
@@ -117,10 +136,7 @@ class Table:
         blank = pc.equal(pc.ascii_ltrim(lines, SEPARATORS), "")
         if not (kept := ~flags(pc.or_(blank, pc.starts_with(lines, "#")))).all():
             lines = lines.filter(kept)
-        if self._delimiter:
-            rows = pc.split_pattern(lines, self._delimiter)
-        else:
-            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        rows = split_lines(lines, self._delimiter)
         starts, fields = rows.offsets.to_numpy(), rows.values
         if (np.diff(starts) != max(width, self.width)).any():
             return None

@@ -30,10 +30,10 @@ _TALLY = np.array([1, 1 << _COUNT_BITS, 1 << 2 * _COUNT_BITS, 0])[_calls(4)].sum
 
 
 @kernel
-def select_people(packed: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """The calls of `people`, packed again and padded to whole runs with non-carriers."""
+def select_people(packed: np.ndarray, people: np.ndarray, out: np.ndarray) -> None:
+    """Pack the calls of `people` into `out`, and fill the rest of it with non-carriers."""
     size = len(people)
-    out = np.full((len(packed), (size + RUN - 1) // RUN * (RUN // 4)), 255, np.uint8)
+    out[:, size // 4 :] = 255
     unmoved = 0  # Leading bytes that can be copied as they are.
     while 4 * unmoved + 3 < size and people[4 * unmoved + 3] == 4 * unmoved + 3:
         unmoved += 1
@@ -47,7 +47,6 @@ def select_people(packed: np.ndarray, people: np.ndarray) -> np.ndarray:
                 person = people[4 * byte + slot]
                 calls ^= (~source[np.uint64(person >> 2)] >> 2 * (person & 3) & 3) << 2 * slot
             target[byte] = calls
-    return out
 
 
 @kernel
@@ -93,3 +92,17 @@ def encode(packed: np.ndarray, table: np.ndarray) -> np.ndarray:
                 pair = packed[snp, byte] | np.int64(packed[snp, byte + np.uint64(1)]) << 8
                 codes[run, snp, group] = table[pair >> 2 * (group * GROUP % 4) & 4**GROUP - 1]
     return codes
+
+
+@kernel
+def cluster_squares(
+    packed: np.ndarray, fill: np.ndarray, clusters: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Per SNP: over the clusters, the weighted sum of their total dosage squared."""
+    out, totals = np.empty(len(packed)), np.empty(len(weights))
+    for snp in range(len(packed)):
+        dosage, totals[:] = np.array([2, fill[snp], 1, 0]), 0
+        for person, cluster in enumerate(clusters):
+            totals[cluster] += dosage[packed[snp, person >> 2] >> 2 * (person & 3) & 3]
+        out[snp] = (weights * totals**2).sum()
+    return out

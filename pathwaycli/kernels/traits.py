@@ -1,4 +1,8 @@
-"""Replicate traits: shuffling them, and fitting the covariates to them again."""
+"""Replicate traits: drawing them, and fitting the covariates to them again.
+
+`bits` holds 32 random bits for each person and column. `order` lists the people cluster by
+cluster, and `starts` gives where each cluster begins in it, with the end last.
+"""
 
 import numpy as np
 
@@ -9,13 +13,48 @@ _STEP = 32
 
 
 @kernel
-def shuffle(values: np.ndarray, uniforms: np.ndarray, out: np.ndarray) -> None:
-    """Put into each column of `out` the Fisher-Yates shuffle that its `uniforms` choose."""
-    for person in range(len(values)):
-        for column in range(out.shape[1]):
-            other = np.uint32(uniforms[person, column] * (person + 1))
-            out[person, column] = out[other, column]
-            out[other, column] = values[person]
+def _below(bits: int, limit: int) -> np.uint32:
+    return np.uint32(np.uint64(bits) * np.uint64(np.uint32(limit)) >> np.uint64(32))
+
+
+@kernel
+def shuffle(
+    values: np.ndarray, order: np.ndarray, starts: np.ndarray, bits: np.ndarray, out: np.ndarray
+) -> None:
+    """Put into each column of `out` a Fisher-Yates shuffle of `values` inside each cluster."""
+    for cluster in range(len(starts) - 1):
+        members = order[starts[cluster] : starts[cluster + 1]]
+        for place, person in enumerate(members):
+            for column in range(bits.shape[1]):
+                other = members[_below(bits[person, column], place + 1)]
+                out[person, column] = out[other, column]
+                out[other, column] = values[person]
+
+
+@kernel
+def deal(
+    status: np.ndarray, order: np.ndarray, starts: np.ndarray, bits: np.ndarray, out: np.ndarray
+) -> None:
+    """`shuffle` for 0 and 1, all columns at once: each person is a case with the chance of the
+    cases left over the people left."""
+    cases = np.empty(bits.shape[1], np.uint32)
+    for cluster in range(len(starts) - 1):
+        members = order[starts[cluster] : starts[cluster + 1]]
+        cases[:] = status[members].sum()
+        for place, person in enumerate(members):
+            drawn, target = bits[person], out[person]
+            for column in range(len(cases)):
+                is_case = _below(drawn[column], len(members) - place) < cases[column]
+                target[column] = is_case
+                cases[column] -= np.uint32(is_case)
+
+
+@kernel
+def look_up(table: np.ndarray, bits: np.ndarray, out: np.ndarray) -> None:
+    """Entries of a table of 65,536, chosen by 16 `bits` each."""
+    for person in range(len(bits)):
+        for column in range(bits.shape[1]):
+            out[person, column] = table[bits[person, column]]
 
 
 @kernel

@@ -64,6 +64,18 @@ def neg_log_p(values: np.ndarray, table: np.ndarray, are_z: bool) -> np.ndarray:
 
 
 @kernel
+def add_weighted(
+    z: np.ndarray, table: np.ndarray, weights: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> None:
+    """Add to these `rows` of `out` the z-scores as `table` restates them, each row weighted."""
+    for row in range(len(z)):
+        source, target = z[row], out[rows[row]]
+        for column in range(len(source)):
+            value = source[column]
+            target[column] += weights[row] * np.copysign(_of_z(abs(value), table), value)
+
+
+@kernel
 def cut_sums(
     values: np.ndarray,
     table: np.ndarray,

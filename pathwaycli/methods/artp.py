@@ -13,8 +13,8 @@ from pathwaycli.methods.pvalues import Scale
 BLOCK = 128  # Columns made and combined together. Seeds are tied to it.
 GENE_STEPS, PATHWAY_STEPS = 5, 10
 
-# Column 0 of a group: the cut that won, the columns that reached its MinP, and -log P_TAIL.
-OBSERVED = np.dtype([("cut", "<i8"), ("reached", "<i8"), ("strength", "<f8")])
+# Column 0 of a group: the cut that won, the columns that reached its MinP, -log P_TAIL, and B.
+OBSERVED = np.dtype([("cut", "<i8"), ("reached", "<i8"), ("strength", "<f8"), ("perms", "<i8")])
 
 
 def count_blocks(columns: int) -> int:
@@ -76,7 +76,7 @@ class Artp:
         for row, group in enumerate(groups):
             sums = self._sums[self._cuts.starts[group] : self._cuts.starts[group + 1]]
             winner, reached, strength = min_p(sums, self._tail, p[row], p_tail[row])
-            observed[row] = self._cuts[group][winner], reached, strength
+            observed[row] = self._cuts[group][winner], reached, strength, self._columns - 1
         return Finished(
             p, p_tail, self._best[groups.start : groups.stop, : self._columns], observed
         )

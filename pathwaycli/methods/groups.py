@@ -37,10 +37,13 @@ class Groups:
         starts = self.starts[span.start : span.stop + 1]
         return Groups(starts - starts[0], self.members[starts[0] : starts[-1]])
 
+    def take(self, groups: np.ndarray) -> "Groups":
+        sizes = self.starts[groups + 1] - self.starts[groups]
+        return Groups.of_sizes(sizes, self.members[spans(self.starts[groups], sizes)])
+
     def union(self, groups: np.ndarray) -> np.ndarray:
         """The distinct members of these groups, in order."""
-        starts = self.starts[groups]
-        return distinct(self.members[spans(starts, self.starts[groups + 1] - starts)])
+        return distinct(self.take(groups).members)
 
     def maxima(self, values: np.ndarray) -> np.ndarray:
         """The largest value among each group's members."""
@@ -74,6 +77,8 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def distinct(rows: np.ndarray) -> np.ndarray:
     """np.unique for row numbers, without its sort."""
+    if 200 * len(rows) < rows.max():  # For a few among millions, the sort is faster.
+        return np.unique(rows).astype(np.int64)
     seen = np.zeros(rows.max() + 1, bool)
     seen[rows] = True
     return np.flatnonzero(seen)

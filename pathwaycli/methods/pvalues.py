@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
 
-from pathwaycli.kernels.truncation import Z_STEPS, neg_log_p
+from pathwaycli.kernels.truncation import Z_STEPS, add_weighted, neg_log_p
 
 _UNDERFLOW = 690  # exp(-690) is about 1e-300.
-_MEDIAN_CHI2 = special.ndtri(0.75) ** 2
+MEDIAN_CHI2 = special.ndtri(0.75) ** 2
+_LARGEST_Z = 64  # Tables reach at least this far, and go on in a straight line.
 FLOOR_HITS = 10
 
 
@@ -41,7 +43,7 @@ def t_neg_log_p(r_squared: np.ndarray, df: int) -> np.ndarray:
 
 def inflation(neg_log: np.ndarray) -> float:
     """The genomic inflation factor: the median chi-square over its null value."""
-    return float(normal_z(np.median(neg_log)) ** 2 / _MEDIAN_CHI2)
+    return float(normal_z(np.median(neg_log)) ** 2 / MEDIAN_CHI2)
 
 
 def deflate(neg_log: np.ndarray, factor: float) -> np.ndarray:
@@ -66,7 +68,7 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
 
 
 def monte_carlo(
-    reached: np.ndarray, perms: int, q: np.ndarray | None = None
+    reached: np.ndarray, perms: int | np.ndarray, q: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
     """The columns that follow from how many columns, the observed one too, reached a statistic."""
     p = reached / (perms + 1)
@@ -87,18 +89,58 @@ class Scale:
     are_z: bool
 
     @staticmethod
-    def z_grid(largest: float) -> np.ndarray:
+    def _grid(largest: float) -> np.ndarray:
         """The z-scores at which a table gives -log p."""
         return np.arange(int(largest * Z_STEPS) + 1) / Z_STEPS
+
+    @staticmethod
+    def normal(people: int = 0) -> "Scale":
+        return Scale(normal_neg_log_p(Scale._grid(np.sqrt(people + _LARGEST_Z**2))), are_z=True)
+
+    @staticmethod
+    def of_correlations(df: int) -> "Scale":
+        """For z = r * sqrt(df + 1), with r a partial correlation."""
+        return Scale(t_neg_log_p(Scale._grid(np.sqrt(df + 1)) ** 2 / (df + 1), df), are_z=True)
+
+    @staticmethod
+    def of_reference(df: int) -> "Scale":
+        """The same up to r = 0.7, and then unbounded: the study is larger than its reference."""
+        table = Scale.of_correlations(df).table
+        z = normal_z(table[: int(0.7 * len(table))])
+        beyond = z[-1] + (z[-1] - z[-2]) * np.arange(1, _LARGEST_Z * Z_STEPS)
+        return Scale(normal_neg_log_p(np.r_[z, beyond]), are_z=True)
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def named(kind: str, size: int) -> "Scale":
+        kinds = {"normal": Scale.normal, "correlation": Scale.of_correlations}
+        return (kinds | {"reference": Scale.of_reference})[kind](size)
 
     @staticmethod
     def of_shares(columns: int) -> "Scale":
         return Scale(np.r_[np.inf, np.log(columns / np.arange(1, columns + 1))], are_z=False)
 
+    @cached_property
+    def normal_table(self) -> np.ndarray:
+        """The standard normal z with the same p as each entry."""
+        return normal_z(self.table)
+
     def neg_log_p(self, values: np.ndarray) -> np.ndarray:
         return neg_log_p(np.ascontiguousarray(values, np.float32), self.table, self.are_z)
 
+    def chi_square(self, z: np.ndarray) -> np.ndarray:
+        """On one degree of freedom, with the same p."""
+        normal = np.zeros(z.shape, np.float32)
+        rows = np.arange(len(z))
+        add_weighted(np.ascontiguousarray(z), self.normal_table, np.ones(len(z)), rows, normal)
+        return np.square(normal, out=normal)
+
+    def size_of(self, neg_log: np.ndarray) -> np.ndarray:
+        """The |z| with this -log p."""
+        steps = np.interp(neg_log, self.table, np.arange(len(self.table)))
+        beyond = (neg_log - self.table[-1]).clip(min=0) / (self.table[-1] - self.table[-2])
+        return (steps + beyond) / Z_STEPS
+
     def deflate(self, z: np.ndarray, factor: float) -> np.ndarray:
         """z-scores whose chi-squares have been divided by `factor`."""
-        wanted = deflate(self.neg_log_p(z), factor)
-        return np.sign(z) * np.interp(wanted, self.table, np.arange(len(self.table)) / Z_STEPS)
+        return np.sign(z) * self.size_of(deflate(self.neg_log_p(z), factor))

@@ -6,3 +6,9 @@ import numpy as np
 def generator(entropy: tuple[int, ...], *piece: int) -> np.random.Generator:
     """PCG64 by name: stored replicates must outlive a change of NumPy's default."""
     return np.random.Generator(np.random.PCG64(np.random.SeedSequence(entropy, spawn_key=piece)))
+
+
+def random_bits(rng: np.random.Generator, shape: tuple[int, int], dtype: str) -> np.ndarray:
+    """Unsigned integers, cut from the generator's raw 64-bit words."""
+    words = shape[0] * shape[1] * np.dtype(dtype).itemsize // 8
+    return np.asarray(rng.bit_generator.random_raw(words), "<u8").view(dtype).reshape(shape)

@@ -12,14 +12,14 @@ from scipy import sparse
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.chromosomes import LAST_AUTOSOME
 from pathwaycli.formats.lists import GeneSets
-from pathwaycli.formats.plink import pack, read_filesets, read_packed
+from pathwaycli.formats.plink import Bed, BedInMemory, Filesets, pack, read_packed
 from pathwaycli.methods.groups import Groups, split_evenly
-from pathwaycli.options import FilePath, Genes, Study
+from pathwaycli.options import DEFAULT_GENO, FilePath, Genes, Study
 from pathwaycli.simulation.haplotypes import draw_genotypes
 from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap, map_genes
-from pathwaycli.study.genotypes import CHUNK, Chunk
-from pathwaycli.study.snps import KEPT, screen_snps
+from pathwaycli.study.genotypes import CHUNK, Genotypes
+from pathwaycli.study.snps import KEPT, in_genome_order, screen_snps
 
 log = logging.getLogger(__name__)
 
@@ -65,16 +65,20 @@ def simulated_ids(count: int) -> pd.DataFrame:
 
 def _frequencies(packed: np.ndarray, people: int) -> np.ndarray:
     """Of A1; NaN for a SNP that does not vary or is often missing."""
-    chunks = (Chunk(packed[part], np.arange(people)) for part in split_evenly(len(packed), CHUNK))
-    called, alleles, constant = np.hstack([(c.called, c.alleles, c.constant) for c in chunks])
-    usable = (constant == 0) & (people - called <= Study.geno * people)
+    beds: list[Bed] = [BedInMemory(packed, people)]
+    genotypes, rows = Genotypes(beds, np.arange(people)), np.arange(len(packed))
+    copies = np.hstack([genotypes.read(rows[at]).copies for at in split_evenly(len(rows), CHUNK)])
+    called, alleles = copies.sum(axis=0), copies[1] + 2 * copies[2]
+    usable = (copies.max(axis=0) < called) & (people - called <= DEFAULT_GENO * people)
     return np.where(usable, alleles / np.maximum(2 * called, 1), np.nan)
 
 
 def read_panel(bfile: FilePath, genes: Genes) -> Panel:
     """The autosomal SNPs that pass the default --maf and --geno."""
-    fam, bim, beds = read_filesets([bfile])
-    snps = screen_snps(Study(bfile=bfile), bim)
+    files = Filesets([bfile])
+    fam, (bim, beds) = files.fam, files.read()
+    snps = in_genome_order(bim)
+    screen_snps(Study(bfile=bfile, chr=f"1-{LAST_AUTOSOME}"), snps)
     packed = read_packed(beds, snps["ROW"].to_numpy())
     snps["FREQ"] = _frequencies(packed, len(fam.iid.text))
     usable = ((snps["REASON"] == KEPT) & snps["FREQ"].between(Study.maf, 1 - Study.maf)).to_numpy()

@@ -6,29 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pathwaycli.formats.binary import MatrixFile, scratch_matrix
 from pathwaycli.formats.lists import read_gene_sets
-from pathwaycli.formats.output import MatrixFile, scratch_matrix
-from pathwaycli.methods.artp import PATHWAY_STEPS, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
 from pathwaycli.stages import tables
-from pathwaycli.stages.assoc import plan_study
-from pathwaycli.stages.combine import Combination
-from pathwaycli.stages.job import Job, start_job
-from pathwaycli.stages.matrices import StoredGenes, snp_source
-from pathwaycli.stages.permute import (
-    Plan,
-    choose_genes,
-    make_replicates,
-    plan_replicates,
-    stored_gene_table,
-)
+from pathwaycli.stages.job import Job, check_disk, start_job
+from pathwaycli.stages.pathways import PathwayTester, without_top_locus
+from pathwaycli.stages.permute import choose_genes, make_replicates, plan_replicates
+from pathwaycli.stages.rounds import Rounds
+from pathwaycli.stages.studies import plan_study
 from pathwaycli.study.sets import Pathways, match_sets
-from pathwaycli.study.source import Source
 
 log = logging.getLogger(__name__)
 
-_GENE_BATCH_BYTES = 10**8  # Stored rows are cheap to read again, so larger batches gain nothing.
+_NOTABLE = 0.05
+_POLYGENIC_SHARE, _POLYGENIC_ROWS = 0.25, 20
 
 
 @dataclass(frozen=True)
@@ -37,51 +30,59 @@ class Results:
     pathways: pd.DataFrame | None  # None when there were no sets.
 
 
-def _combine_pathways(
-    pathways: Pathways, test: PathwayTest, plan: Plan, job: Job, matrix: MatrixFile
+def _p_without_top(
+    tester: PathwayTester, sets: Groups, top: list[np.ndarray], observed: np.ndarray
 ) -> np.ndarray:
-    gene_snps, classic = plan.gene_map.snps, plan.settings["--classic"]
-    budget = job.workers.spare_bytes // 2
-    source: Source
-    if test.level == "gene":
-        groups, budget = pathways.genes, min(budget, _GENE_BATCH_BYTES)
-        source = StoredGenes(job.store.shards(), plan.columns, job.workers)
-    else:
-        groups = Groups.of([gene_snps.union(genes) for genes in pathways.genes])
-        source = snp_source(
-            groups.members, gene_snps, plan.study.cohort, plan.settings["--seed"], job
-        )
-    cuts = choose_cuts(groups.sizes, test.gene_cuts, PATHWAY_STEPS, classic)
-    log.info(
-        f"{len(groups):,} sets tested: ARTP over their {test.level.replace('snp', 'SNP')}s, "
-        f"cuts {list(test.gene_cuts or []) or 'by set size'}."
+    """For notable pathways that have genes outside their strongest locus."""
+    p = np.full(len(sets), np.nan)
+    notable = np.flatnonzero(observed["reached"] / (observed["perms"] + 1) < _NOTABLE)
+    rests = without_top_locus(
+        tester.plan.gene_map, sets.take(notable), [top[n][0] for n in notable]
     )
-
-    work = Combination(
-        source, groups, cuts, plan.columns, classic, lambda rows, done: matrix.write(rows, done.p)
-    )
-    batches = job.run.progress(work.batches(budget), "Pathways")
-    return np.concatenate([work.run(batch, job.workers) for batch in batches])
+    if left := [rest for rest in rests if len(rest)]:
+        rows = notable[[len(rest) > 0 for rest in rests]]
+        p[rows] = tester.from_store(Groups.of(left))["reached"] / tester.plan.columns
+    return p
 
 
 def _test_pathways(
-    pathways: Pathways, test: PathwayTest, genes: pd.DataFrame, plan: Plan, job: Job
+    pathways: Pathways, tester: PathwayTester, genes: pd.DataFrame, rounds: Rounds, job: Job
 ) -> pd.DataFrame:
     """Return the table, and write the matrix with its rows in the table's order."""
-    path, shape = job.run.path("pathways.npy"), (len(pathways.genes), plan.columns)
+    sets, test, plan = pathways.genes, tester.test, tester.plan
+    log.info(
+        f"{len(sets):,} sets tested: ARTP over their {test.level.replace('snp', 'SNP')}s, "
+        f"cuts {list(test.gene_cuts or []) or 'by set size'}."
+    )
+    path, shape = job.run.path("pathways.npy"), (len(sets), plan.columns)
     with job.output("pathways.npy", "wb") as file, scratch_matrix(path, shape) as unsorted:
-        observed = _combine_pathways(pathways, test, plan, job, unsorted)
+        observed = rounds.deepen(
+            tester.from_store(sets, lambda rows, finished: unsorted.write(rows, finished.p)),
+            sets,
+            lambda source, rows, columns: tester.afresh(source, sets.take(rows), columns),
+            "pathways",
+        )
         if test.level == "gene":
             top = tables.top_genes(pathways, genes, observed["cut"])
         else:
             top = tables.genes_of_top_snps(
-                pathways, plan.gene_map.snps, plan.study.cohort, observed["cut"]
+                pathways, plan.gene_map.snps, plan.study.scan, observed["cut"]
             )
-        table = tables.pathway_table(pathways, plan.gene_map, observed, plan.columns - 1, top)
-        final = MatrixFile(file, shape)
+        no_top = _p_without_top(tester, sets, top, observed)
+        table = tables.pathway_table(pathways, plan.gene_map, observed, top, no_top)
+        final = MatrixFile.create(file, shape)
         for place, row in enumerate(table.index):
-            final.write(np.array([place]), unsorted.read(range(row, row + 1)))
+            final.write(np.array([place]), unsorted.read([row]))
     return table.reset_index(drop=True)
+
+
+def _note_polygenic(genes: pd.DataFrame) -> None:
+    share = (genes["P"] < _NOTABLE).mean()
+    if share > _POLYGENIC_SHARE and len(genes) >= _POLYGENIC_ROWS:
+        log.warning(
+            f"{share:.0%} of the genes have P < {_NOTABLE}, so nearly any set of them holds some "
+            "signal. pathway enrich tells which sets have more than other genes."
+        )
 
 
 def artp(
@@ -104,10 +105,14 @@ def artp(
         if sets or test or gene_map.sets:
             pathways = match_sets(listed or gene_map.sets, gene_map.genes, limits)
         plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
+        if pathways:
+            size = 8 * len(pathways.genes) * plan.columns
+            check_disk(size, job.run.path("pathways.npy"), "The sets need", "Lower --perms")
 
         make_replicates(plan, job)
-        gene_table = stored_gene_table(plan, job)
-        table = pathways and _test_pathways(pathways, test or PathwayTest(), gene_table, plan, job)
+        rounds, tester = Rounds(plan, job), PathwayTester(test or PathwayTest(), plan, job)
+        gene_table = tables.gene_table(study_plan.scan, gene_map, rounds.genes())
+        table = pathways and _test_pathways(pathways, tester, gene_table, rounds, job)
         job.write(gene_table, "genes.tsv")
         tables.log_top(gene_table, "genes")
         if pathways:
@@ -117,4 +122,5 @@ def artp(
         else:
             job.outdate("pathways.tsv")
             log.info("No --sets were given, so no pathway was tested.")
+        _note_polygenic(gene_table)
     return Results(gene_table.reset_index(drop=True), table)

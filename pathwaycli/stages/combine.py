@@ -1,16 +1,20 @@
 """ARTP over groups of a source's rows, on all threads and within a memory budget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pathwaycli.methods.artp import Artp, Finished, count_blocks
+from pathwaycli.methods.artp import Artp, Finished
 from pathwaycli.methods.groups import Groups, split_evenly
-from pathwaycli.study.source import Source
+from pathwaycli.study.source import Source, blocks_of, stretches
 from pathwaycli.workers import Workers
 
+KeepGroups = Callable[[np.ndarray, Finished], None]  # Takes groups and their results.
+KeepRows = Callable[[np.ndarray, int, np.ndarray], None]  # Takes rows, a block and its values.
+
 _FINISHED_VALUES = 2**17  # Groups are finished a few at a time, so that their rows stay in cache.
+_FINISHING_BYTES = 56  # For each column, on each thread.
 
 
 @dataclass(frozen=True)
@@ -20,33 +24,66 @@ class Combination:
     cuts: Groups
     columns: int
     classic: bool
-    keep_groups: Callable[[np.ndarray, Finished], None]  # Takes groups and their results.
-    keep_rows: Callable[[np.ndarray, int, np.ndarray], None] | None = None  # Rows, block, values.
+    most_bytes: int = 2**62  # For rows that are cheap to fetch again, small batches are faster.
 
-    def batches(self, budget: int) -> list[range]:
-        """Runs of groups that can be tested within `budget` bytes."""
+    def check_memory(self, workers: Workers) -> None:
+        """One group must fit whole. The source may keep a quarter of the memory for itself."""
+        sizes = self.groups.sizes
+        needs = Artp.bytes_needed(self.cuts, self.columns) + sizes * self.source.row_bytes
+        workers.require(
+            int(needs.max() + _FINISHING_BYTES * self.columns) * 4 // 3,
+            f"{self.columns - 1:,} replicates of a gene or set of {sizes[needs.argmax()]:,}",
+        )
+
+    def _batches(self, workers: Workers) -> list[range]:
+        self.check_memory(workers)
         costs = Artp.bytes_needed(self.cuts, self.columns)
-        return self.groups.batches(costs, self.source.row_bytes, budget)
+        budget = workers.spare_bytes * 5 // 8 - _FINISHING_BYTES * self.columns * workers.threads
+        return self.groups.batches(costs, self.source.row_bytes, min(budget, self.most_bytes))
 
-    def run(self, batch: range, workers: Workers) -> np.ndarray:
-        """Test these groups, and return what they show in column 0."""
+    def _run_batch(
+        self,
+        batch: range,
+        workers: Workers,
+        keep_groups: KeepGroups | None,
+        keep_rows: KeepRows | None,
+    ) -> np.ndarray:
         rows, groups = self.groups.part(batch).compact()
         test = Artp(
             groups, self.cuts.part(batch), self.source.scale, self.columns, not self.classic
         )
-        read = self.source.open(rows)
 
-        def add(block: int) -> None:
-            values = read(block)
-            test.add_block(block, values)
-            if self.keep_rows:
-                self.keep_rows(rows, block, values)
+        def add_blocks(span: range) -> None:
+            read = self.source.open(rows, span)
+
+            def add(block: int) -> None:
+                values = read(block)
+                test.add_block(block, values)
+                if keep_rows:
+                    keep_rows(rows, block, values)
+
+            workers.map(add, blocks_of(span))
 
         def finish(part: slice) -> np.ndarray:
             finished = test.finish(range(len(batch))[part])
-            self.keep_groups(np.array(batch[part]), finished)
+            if keep_groups:
+                keep_groups(np.array(batch[part]), finished)
             return finished.observed
 
-        workers.map(add, range(count_blocks(self.columns)))
+        for span in stretches(self.columns):
+            add_blocks(span)
         parts = split_evenly(len(batch), max(1, _FINISHED_VALUES // self.columns))
         return np.concatenate(workers.map(finish, parts))
+
+    def run(
+        self,
+        workers: Workers,
+        keep_groups: KeepGroups | None = None,
+        keep_rows: KeepRows | None = None,
+        progress: Callable[[list[range]], Iterable[range]] = iter,
+    ) -> np.ndarray:
+        """Test every group, and return what they show in column 0."""
+        batches = progress(self._batches(workers))
+        return np.concatenate(
+            [self._run_batch(b, workers, keep_groups, keep_rows) for b in batches]
+        )

@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.binary import MatrixFile, scratch_matrix
 from pathwaycli.formats.lists import read_gene_sets
-from pathwaycli.formats.output import MatrixFile, scratch_matrix
 from pathwaycli.methods import nulls
 from pathwaycli.methods.enrichment import Significance, significance
 from pathwaycli.methods.pvalues import monte_carlo
 from pathwaycli.options import EnrichmentTest, Genes, Replicates, Run, Sets, Study
-from pathwaycli.stages.assoc import plan_study, write_study
-from pathwaycli.stages.job import Job, start_job
-from pathwaycli.stages.matrices import stored_columns
+from pathwaycli.stages.assoc import commit
+from pathwaycli.stages.job import Job, check_disk, start_job
 from pathwaycli.stages.permute import (
     DEFAULTS,
     choose_genes,
@@ -24,10 +23,12 @@ from pathwaycli.stages.permute import (
     make_replicates,
     plan_replicates,
 )
+from pathwaycli.stages.sources import stored_columns
+from pathwaycli.stages.studies import plan_study
 from pathwaycli.stages.tables import log_top
-from pathwaycli.study.cohort import Cohort
 from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap
+from pathwaycli.study.scan import Scan
 from pathwaycli.study.sets import Pathways, match_sets
 
 log = logging.getLogger(__name__)
@@ -45,17 +46,25 @@ _CAVEATS = {
 
 
 def gather_evidence(
-    cohort: Cohort, gene_map: GeneMap, perms: int, seed: int, p: nulls.Null, z_squared: nulls.Null
+    scan: Scan, gene_map: GeneMap, perms: int, seed: int, p: nulls.Null, chi2: nulls.Null
 ) -> nulls.Evidence:
-    chi_square = cohort.model.chi_square
     return nulls.Evidence(
         nulls.Layout(gene_map.snps, *gene_map.extents()),
         perms + 1,
-        (seed, int(cohort.key, 16)),
-        chi_square(cohort.z() ** 2),
+        (seed, int(scan.facts.key, 16)),
+        scan.z() ** 2,
         p,
-        lambda span: chi_square(z_squared(span)),
+        chi2,
     )
+
+
+def _choose_null(test: EnrichmentTest, scan: Scan) -> str:
+    null = test.null or ("rotate" if scan.facts.most_perms == 0 else "ranked")
+    if null == "rotate" and not scan.placed:
+        raise PathwayError("--null rotate needs positions. Add a --bfile that has the SNPs.")
+    if null == "ranked" and not scan.placed:
+        log.warning("Without positions, neighbouring genes of a set each count in full.")
+    return null
 
 
 def _table(
@@ -74,11 +83,16 @@ def _table(
 
 
 def _test_sets(
-    evidence: nulls.Evidence, test: EnrichmentTest, pathways: Pathways, gene_map: GeneMap, job: Job
+    evidence: nulls.Evidence,
+    name: str,
+    weight: float,
+    pathways: Pathways,
+    gene_map: GeneMap,
+    job: Job,
 ) -> pd.DataFrame:
     """Return the table, and write the scores with their rows in the table's order."""
-    null, perms = evidence.null(test.null), evidence.columns - 1
-    enrichment = evidence.scorer(test.null, pathways.genes, test.weight)
+    null, perms = evidence.null(name), evidence.columns - 1
+    enrichment = evidence.scorer(name, pathways.genes, weight)
     path, shape = job.run.path("enrich.npy"), (perms + 1, len(pathways.genes))
     with job.output("enrich.npy", "wb") as file, scratch_matrix(path, shape) as scores:
 
@@ -108,8 +122,8 @@ def _test_sets(
         leading = [
             ",".join(names[genes]) or "NA" for genes in enrichment.leading_genes(null(range(1))[0])
         ]
-        table = _table(pathways, test.null, es, found, perms, leading)
-        final = MatrixFile(file, shape, transposed=True)
+        table = _table(pathways, name, es, found, perms, leading)
+        final = MatrixFile.create(file, shape, transposed=True)
         for rows, piece in pieces(0):
             final.write(np.array(rows), piece[:, table.index])
     return table.reset_index(drop=True)
@@ -133,31 +147,29 @@ def enrich(
     test.check_perms(replicates.perms)
     with start_job(run) as job:
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
-        cohort, gene_map = study_plan.cohort, choose_genes(genes, study_plan, job)
+        scan, gene_map = study_plan.scan, choose_genes(genes, study_plan, job)
         pathways = match_sets(listed or gene_map.sets, gene_map.genes, limits, competitive=True)
-        if test.null in nulls.FROM_REPLICATES:
+        null = _choose_null(test, scan)
+        size = 8 * len(pathways.genes) * (replicates.perms or DEFAULTS["--perms"])
+        check_disk(size, job.run.path("enrich.npy"), "The sets need", "Lower --perms")
+        if null in nulls.FROM_REPLICATES:
             plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
             make_replicates(plan, job)
             settings = plan.settings
         else:
-            if study_plan.settings:
-                write_study(study_plan.settings, cohort, job)
+            commit(study_plan, job)
             settings = DEFAULTS | given(replicates)
             if replicates.classic or replicates.snp_cuts or replicates.save_snps:
-                log.warning(
-                    f"--classic, --snp-cuts and --save-snps do not affect --null {test.null}."
-                )
+                log.warning(f"--classic, --snp-cuts and --save-snps do not affect --null {null}.")
         log.info(
-            f"{len(pathways.genes):,} sets tested: --null {test.null}, {settings['--perms']:,} "
+            f"{len(pathways.genes):,} sets tested: --null {null}, {settings['--perms']:,} "
             f"replicates, seed {settings['--seed']}, weight {test.weight:g}."
         )
-        if test.null in _CAVEATS:
-            log.warning(f"--null {test.null} {_CAVEATS[test.null]}")
+        if null in _CAVEATS:
+            log.warning(f"--null {null} {_CAVEATS[null]}")
         stored = (partial(stored_columns, job.store.shards(), name) for name in ("p", "chi2"))
-        evidence = gather_evidence(
-            cohort, gene_map, settings["--perms"], settings["--seed"], *stored
-        )
-        table = _test_sets(evidence, test, pathways, gene_map, job)
+        evidence = gather_evidence(scan, gene_map, settings["--perms"], settings["--seed"], *stored)
+        table = _test_sets(evidence, null, test.weight, pathways, gene_map, job)
         flat = dropped_table(
             "set", table["PATHWAY"][table["P"].isna()], "one score in all replicates"
         )

@@ -10,15 +10,15 @@ import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.formats.output import as_fields
-from pathwaycli.methods.artp import count_blocks
 from pathwaycli.methods.groups import distinct, split_evenly
 from pathwaycli.methods.pvalues import Scale, probabilities
 from pathwaycli.options import Run
 from pathwaycli.stages.job import Job, start_job
-from pathwaycli.stages.matrices import StoredGenes, snp_source
+from pathwaycli.stages.permute import require_finished
+from pathwaycli.stages.sources import snp_source, stored_genes
 from pathwaycli.study.names import find_names
 from pathwaycli.study.snps import find_snps
-from pathwaycli.study.source import Source
+from pathwaycli.study.source import Source, read_whole
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +55,9 @@ def _lines(
     for part in job.run.progress(
         split_evenly(len(rows), max(1, _VALUES_AT_ONCE // columns)), "Rows"
     ):
-        values = np.hstack(job.workers.map(source.open(rows[part]), range(count_blocks(columns))))
+        values = read_whole(source, rows[part], columns, job.workers)
         for name, row in zip(ids[part], values, strict=True):
-            yield "\t".join([name, *cells(row[:columns])]) + "\n"
+            yield "\t".join([name, *cells(row)]) + "\n"
 
 
 def export(
@@ -75,11 +75,10 @@ def export(
         raise UsageError("--level must be gene or snp.")
     ids = [ids] if isinstance(ids, str) else ids
     with start_job(run) as job:
-        settings, shards = job.store.settings("replicates"), job.store.shards()
-        if not settings or not all(shard.done for shard in shards):
-            raise PathwayError(
-                f"{job.store.path} holds no finished replicates. Run pathway permute."
-            )
+        if settings := job.store.settings("replicates"):
+            job.store.hold()
+        require_finished(job)
+        assert settings
         gene_map, columns = job.store.gene_map(), settings["--perms"] + 1
         source: Source
         if level == "gene":
@@ -87,15 +86,15 @@ def export(
             rows = (
                 _named_rows(find_names(names, ids), ids, "genes") if ids else np.arange(len(names))
             )
-            source = StoredGenes(shards, columns, job.workers)
+            source = stored_genes(job.store.shards(), columns, job.workers)
         else:
-            cohort = job.store.cohort()
-            names, in_genes = cohort.snps["ID"], distinct(gene_map.snps.members)
-            rows = _named_rows(find_snps(cohort.snps, ids), ids, "SNPs") if ids else in_genes
-            source = snp_source(rows, gene_map.snps, cohort, settings["--seed"], job)
+            scan = job.store.scan()
+            names, in_genes = scan.snps["ID"], distinct(gene_map.snps.members)
+            rows = _named_rows(find_snps(scan.snps, ids), ids, "SNPs") if ids else in_genes
+            source = snp_source(rows, gene_map.snps, scan, settings["--seed"], job)
         path = job.run.path(f"matrix.{level}.tsv")
         with nullcontext(file) if file else job.output(f"matrix.{level}.tsv") as target:
-            target.writelines(_lines(source, rows, as_fields(names.to_numpy()[rows]), columns, job))
+            target.writelines(_lines(source, rows, as_fields(names.take(rows)), columns, job))
         log.info(
             f"Wrote {len(rows):,} rows of {columns:,} p-values{'' if file else f' to {path}'}."
         )

@@ -2,14 +2,17 @@
 
 import logging
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
+from pathwaycli.errors import PathwayError
 from pathwaycli.formats.output import table_text, whole_file
-from pathwaycli.options import Run
+from pathwaycli.options import FilePath, Run, require
 from pathwaycli.store import Store
 from pathwaycli.workers import Workers, start_workers
 
@@ -25,11 +28,20 @@ class Job:
         self.run, self.store, self.workers = run, store, workers
         self._outputs, self._written, self._outdated = outputs, set[str](), set[str]()
 
+    @property
+    def writes_tables(self) -> bool:
+        """In a job array, the first task does."""
+        return not self.run.parallel or self.run.parallel[0] == 1
+
+    def progress(self, label: str) -> Callable[[Sequence[Any]], Iterable[Any]]:
+        return lambda steps: self.run.progress(steps, label)
+
     @contextmanager
     def output(self, suffix: str, mode: str = "w") -> Iterator[IO[Any]]:
         self._written.add(suffix)
-        with self._outputs.enter_context(whole_file(self.run.path(suffix), mode)) as file:
-            yield file
+        file = self._outputs.enter_context(whole_file(self.run.path(suffix), mode))
+        yield file
+        file.flush()
 
     def write(self, table: pd.DataFrame, suffix: str) -> None:
         with self.output(suffix) as file:
@@ -46,12 +58,24 @@ class Job:
             log.warning(f"Left from an earlier run, and not matching this one: {leftovers}.")
 
 
+def check_disk(size: int, place: FilePath, what: str, remedy: str) -> None:
+    folder = next(path for path in (Path(place), *Path(place).absolute().parents) if path.exists())
+    if size > (free := shutil.disk_usage(folder).free):
+        raise PathwayError(
+            f"{what} {size / 1e9:,.1f} GB for {place}, and {free / 1e9:,.1f} GB are free. {remedy}."
+        )
+
+
 @contextmanager
-def start_job(run: Run | None) -> Iterator[Job]:
+def start_job(run: Run | None, may_be_task: bool = False) -> Iterator[Job]:
     run = run or Run()
-    store = Store(run.store or run.path("store"))
-    with ExitStack() as outputs, start_workers(run) as workers:
-        log.info(f"{workers.threads} threads, {run.memory:,} MB.")
+    require(may_be_task or not run.parallel, "Only permute can be a task of --parallel.")
+    with (
+        Store(run.store or run.path("store")) as store,
+        ExitStack() as outputs,
+        start_workers(run) as workers,
+    ):
+        log.info(f"{workers.threads} threads, {workers.megabytes:,} MB.")
         job = Job(run, store, workers, outputs)
         yield job
     job.warn_of_leftovers()

@@ -1,33 +1,30 @@
 """Map SNPs to genes, make the replicates, and combine them into the gene matrices."""
 
 import logging
-import shutil
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from pathwaycli.errors import PathwayError
-from pathwaycli.methods.artp import GENE_STEPS, Finished, choose_cuts
+from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.methods.groups import Groups, distinct
 from pathwaycli.options import DEFAULT_PERMS, DEFAULT_SEED, Genes, Replicates, Run, Study
-from pathwaycli.stages.assoc import StudyPlan, plan_study, write_study
-from pathwaycli.stages.combine import Combination
-from pathwaycli.stages.job import Job, start_job
-from pathwaycli.stages.matrices import shard_snps
+from pathwaycli.stages.assoc import commit
+from pathwaycli.stages.job import Job, check_disk, start_job
+from pathwaycli.stages.shards import ShardMaker, gene_test, split_into_shards
+from pathwaycli.stages.sources import open_source
+from pathwaycli.stages.studies import StudyPlan, plan_study
 from pathwaycli.stages.tables import gene_table
-from pathwaycli.store import Settings, Shard
-from pathwaycli.study.cohort import digest
-from pathwaycli.study.dropped import log_dropped
+from pathwaycli.store import ReplicatesEntry, Settings
+from pathwaycli.store.shard import Shard
+from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap, map_genes
-from pathwaycli.study.permutation import PermutedCohort
+from pathwaycli.study.scan import Scan, digest
 from pathwaycli.study.source import Source
 
 log = logging.getLogger(__name__)
 
 SMALL_SNP_MATRIX = 10**9  # Bytes. A smaller one is kept unasked.
-_SHARD_SNPS, _SNPS_PER_GENE = 7000, 8  # A shard's work, and a gene's own share of it.
 DEFAULTS: Settings = {
     "--perms": DEFAULT_PERMS,
     "--seed": DEFAULT_SEED,
@@ -43,9 +40,11 @@ class Plan:
     study: StudyPlan
     gene_map: GeneMap
     settings: Settings
+    max_perms: int | None
     save_snps: bool
     is_new: bool
     genes_given: bool
+    source: Source | None  # Opened only for new replicates.
 
     @property
     def columns(self) -> int:
@@ -66,112 +65,143 @@ def given(replicates: Replicates) -> Settings:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _check_disk(plan: Plan, store: Path) -> None:
-    needed = 8 * plan.columns * len(plan.gene_map.genes) + plan.snp_bytes
-    folder = next(path for path in (store, *store.absolute().parents) if path.exists())
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise PathwayError(
-            f"The replicates need {needed / 1e9:,.1f} GB in {store}, and {free / 1e9:,.1f} GB are "
-            "free. Lower --perms, or put --store on another disk."
-        )
+def _rows_as_genes(scan: Scan) -> GeneMap:
+    count = len(scan.snps)
+    genes = pd.DataFrame({"GENE": scan.snps["ID"].astype(object), "CHR": 0, "START": 0, "END": 0})
+    return GeneMap(
+        genes, Groups.of_sizes(np.ones(count), np.arange(count)), dropped_table("gene", [], []), {}
+    )
 
 
 def choose_genes(genes: Genes | None, study: StudyPlan, job: Job) -> GeneMap:
     """The genes given, or else those of the stored replicates."""
+    scan = study.scan
+    if scan.facts.rows == "gene":
+        if genes:
+            raise UsageError("With --rows gene the rows are the genes. Leave out the gene options.")
+        return _rows_as_genes(scan)
     if genes:
-        gene_map = map_genes(genes, study.cohort.snps)
+        gene_map = map_genes(genes, scan.snps, scan.facts.build)
         log_dropped(gene_map.dropped)
     elif not study.is_new and job.store.settings("replicates"):
         gene_map = job.store.gene_map()
     else:
+        hint = ", or --rows gene if the matrix is of genes" * (scan.facts.kind == "imported")
         raise PathwayError(
-            f"{job.store.path} holds no genes for this study. Give --genes or --mapping."
+            f"{job.store.path} holds no genes for this study. Give --genes or --mapping{hint}."
         )
-    inside, total = len(distinct(gene_map.snps.members)), len(study.cohort.snps)
+    inside, total = len(distinct(gene_map.snps.members)), len(scan.snps)
     log.info(
         f"{len(gene_map.genes):,} genes hold {inside:,} of {total:,} SNPs ({inside / total:.1%})."
     )
     return gene_map
 
 
+def _check_new(plan: Plan, job: Job) -> Source:
+    scan, perms = plan.study.scan, plan.settings["--perms"]
+    source = open_source(scan, plan.settings["--seed"], job.workers)
+    if perms > (scan.facts.most_perms or perms):
+        raise PathwayError(
+            f"This study has only {scan.facts.most_perms:,} replicates. Lower --perms {perms}."
+        )
+    gene_test(source, plan.gene_map.snps, plan.settings, plan.columns).check_memory(job.workers)
+    size = 8 * plan.columns * len(plan.gene_map.genes) + plan.snp_bytes
+    remedy = "Lower --perms, or put --store on another disk"
+    check_disk(size, job.store.path, "The replicates need", remedy)
+    return source
+
+
 def plan_replicates(
     study: StudyPlan, gene_map: GeneMap, genes_given: bool, replicates: Replicates | None, job: Job
 ) -> Plan:
-    replicates = replicates or Replicates()
+    replicates, facts = replicates or Replicates(), study.scan.facts
     stored = None if study.is_new else job.store.settings("replicates")
     names, members = gene_map.genes["GENE"].to_numpy(), gene_map.snps
-    fresh = {"SNPs in genes": digest(names, members.starts, members.members)} | DEFAULTS
-    settings = (stored if stored and not genes_given else fresh) | given(replicates)
+    fresh: Settings = {"SNPs in genes": digest(names, members.starts, members.members)} | DEFAULTS
+    if facts.most_perms:
+        usual = DEFAULT_PERMS if facts.kind == "meta" else facts.most_perms
+        fresh["--perms"] = min(usual, facts.most_perms)
+    inherits = stored and not genes_given
+    settings = (stored if stored and inherits else fresh) | given(replicates)
+    if replicates.max_perms and replicates.max_perms < settings["--perms"]:
+        raise UsageError(
+            f"--max-perms {replicates.max_perms} is under --perms {settings['--perms']}."
+        )
+    max_perms = replicates.max_perms or (job.store.max_perms if inherits else None)
     job.store.check_replaceable("replicates", settings, job.run.force)
+    is_new = settings != stored
+    plan = Plan(
+        study, gene_map, settings, max_perms, replicates.save_snps, is_new, genes_given, None
+    )
+    plan = replace(plan, source=_check_new(plan, job)) if is_new else plan
     log.info(
         f"{settings['--perms']:,} replicates, seed {settings['--seed']}, "
         f"{'classic ARTP' if settings['--classic'] else 'ARTP with continued tails'}, "
         f"SNP cuts {settings['--snp-cuts'] or 'by gene size'}."
     )
-    plan = Plan(study, gene_map, settings, replicates.save_snps, settings != stored, genes_given)
-    if plan.is_new:
-        study.cohort.genotypes.check_unchanged()
-        _check_disk(plan, job.store.path)
     return plan
 
 
-def _make_shard(shard: Shard, source: Source, plan: Plan, keep_snps: bool, job: Job) -> None:
-    genes, classic = plan.gene_map.snps.part(shard.genes), plan.settings["--classic"]
-    cuts = choose_cuts(genes.sizes, plan.settings["--snp-cuts"], GENE_STEPS, classic)
-    snps = shard_snps(shard, plan.gene_map.snps)
-    with shard.writing(plan.columns, len(snps) * keep_snps) as files:
+def _task_of(shard: Shard, tasks: int) -> int:
+    return shard.number % tasks + 1
 
-        def keep_genes(genes: np.ndarray, finished: Finished) -> None:
-            files["p"].write(genes, finished.p_tail)
-            files["chi2"].write(genes, np.square(finished.best))
 
-        def keep_z(rows: np.ndarray, block: int, z: np.ndarray) -> None:
-            files["z"].write(block * len(snps) + np.searchsorted(snps, rows), z)
-
-        work = Combination(
-            source, genes, cuts, plan.columns, classic, keep_genes, keep_z if keep_snps else None
+def require_finished(job: Job) -> None:
+    shards = job.store.shards()
+    if not shards:
+        raise PathwayError(f"{job.store.path} holds no finished replicates. Run pathway permute.")
+    if missing := [shard for shard in shards if not shard.done]:
+        remedy = "Run pathway permute to make them."
+        if tasks := job.store.tasks:
+            numbers = sorted({_task_of(shard, tasks) for shard in missing})
+            listed = ", ".join(map(str, numbers))
+            remedy = f"Wait for, or run again, permute --parallel K {tasks} for K = {listed}."
+        raise PathwayError(
+            f"{job.store.path} lacks {len(missing):,} of its {len(shards):,} shards. {remedy}"
         )
-        observed = [
-            work.run(batch, job.workers) for batch in work.batches(job.workers.spare_bytes // 2)
-        ]
-    shard.finish(np.concatenate(observed))
 
 
-def _split_into_shards(genes: Groups) -> list[range]:
-    return genes.batches(np.full(len(genes), _SNPS_PER_GENE), 1, _SHARD_SNPS)
+def _make_shards(wanted: list[Shard], plan: Plan, job: Job) -> None:
+    scan, keep_snps = plan.study.scan, plan.snp_bytes > 0
+    source = plan.source or open_source(scan, plan.settings["--seed"], job.workers)
+    maker = ShardMaker(source, plan.gene_map.snps, plan.settings, keep_snps, job.workers)
+    for shard in job.run.progress(wanted, "Replicates"):
+        maker.make(shard)
+    kept = "gene and SNP matrices" if keep_snps else "gene matrices (--save-snps adds the SNPs')"
+    log.info(f"Stored the {kept}.")
 
 
-def make_replicates(plan: Plan, job: Job) -> None:
-    """Carry out whatever of the plan the store lacks."""
-    cohort = plan.study.cohort
-    if plan.study.settings:
-        write_study(plan.study.settings, cohort, job)
+def make_replicates(plan: Plan, job: Job, take_over: bool = False) -> None:
+    """Carry out whatever of the plan the store lacks. A job array's work is left to it, unless
+    the caller will `take_over`."""
+    store, entry = job.store, None
+    if plan.genes_given or plan.is_new or plan.max_perms != store.max_perms:
+        shards = split_into_shards(plan.gene_map.snps)
+        entry = ReplicatesEntry(plan.settings, plan.gene_map, shards, plan.max_perms)
+    commit(plan.study, job, entry, share=plan.save_snps)
     if plan.is_new:
         job.outdate()
-    if plan.genes_given or plan.is_new:
-        job.store.put_replicates(
-            plan.settings, plan.gene_map, _split_into_shards(plan.gene_map.snps)
-        )
+    if (plan.genes_given or plan.is_new) and job.writes_tables:
         job.write(plan.gene_map.dropped, "permute.dropped.tsv")
-    shards = job.store.shards()
-    wanted = [s for s in shards if not s.done or (plan.save_snps and not s.has_snps)]
-    log.info(f"{len(shards) - len(wanted):,} of {len(shards):,} shards are already in the store.")
+    if store.tasks and not take_over:
+        require_finished(job)
+
+    wanted = [s for s in store.shards() if not s.done or (plan.save_snps and not s.has_snps)]
+    total = len(store.shards())
+    log.info(f"{total - len(wanted):,} of {total:,} shards are already in the store.")
+    if job.run.parallel:
+        task, store.tasks = job.run.parallel
+        wanted = [shard for shard in wanted if _task_of(shard, job.run.parallel[1]) == task]
+        log.info(f"Task {task} makes {len(wanted):,} of the others.")
     if wanted:
-        source, keep_snps = (
-            PermutedCohort(cohort, plan.settings["--seed"], job.workers),
-            plan.snp_bytes > 0,
-        )
-        for shard in job.run.progress(wanted, "Replicates"):
-            _make_shard(shard, source, plan, keep_snps, job)
-        kept = (
-            "gene and SNP matrices" if keep_snps else "gene matrices (--save-snps adds the SNPs')"
-        )
-        log.info(f"Stored the {kept}.")
+        _make_shards(wanted, plan, job)
+    if all(shard.done for shard in store.shards()):
+        store.tasks = None
 
 
-def stored_gene_table(plan: Plan, job: Job) -> pd.DataFrame:
-    observed = np.concatenate([np.array(shard.read("observed")) for shard in job.store.shards()])
-    return gene_table(plan.study.cohort, plan.gene_map, observed, plan.settings["--perms"])
+def first_pass(job: Job) -> np.ndarray:
+    """What the genes show in column 0 of the stored replicates."""
+    return np.concatenate([shard.observed() for shard in job.store.shards()])
 
 
 def permute(
@@ -180,15 +210,16 @@ def permute(
     genes: Genes | None = None,
     replicates: Replicates | None = None,
     run: Run | None = None,
-) -> pd.DataFrame:
+) -> pd.DataFrame | None:
     """Store the SNP and gene matrices, running `assoc` first if a study is given.
 
-    Returns the gene table, which `artp` writes.
+    Returns the gene table before any rounds; or None, as one task of a job array.
     """
-    with start_job(run) as job:
+    with start_job(run, may_be_task=True) as job:
         study_plan = plan_study(study, job)
         gene_map = choose_genes(genes, study_plan, job)
         plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)
-        make_replicates(plan, job)
-        table = stored_gene_table(plan, job)
-    return table.reset_index(drop=True)
+        make_replicates(plan, job, take_over=True)
+        if job.run.parallel:
+            return None
+        return gene_table(study_plan.scan, gene_map, first_pass(job)).reset_index(drop=True)

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import special
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.plink import BedInMemory
+from pathwaycli.formats.plink import Bed, BedInMemory
 from pathwaycli.methods import nulls
-from pathwaycli.methods.artp import GENE_STEPS, PATHWAY_STEPS, Finished, choose_cuts, count_blocks
+from pathwaycli.methods.artp import GENE_STEPS, PATHWAY_STEPS, Finished, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.options import EnrichmentTest, Study
@@ -21,28 +21,26 @@ from pathwaycli.simulation.presets import Method
 from pathwaycli.stages.combine import Combination
 from pathwaycli.stages.enrich import gather_evidence
 from pathwaycli.stages.job import Job
-from pathwaycli.study.cohort import Cohort, test_snps
+from pathwaycli.stages.sources import open_source
+from pathwaycli.study.cohort import scan_cohort
 from pathwaycli.study.genes import GeneMap
-from pathwaycli.study.genotypes import Genotypes
 from pathwaycli.study.people import People
-from pathwaycli.study.permutation import PermutedCohort
+from pathwaycli.study.scan import Scan
 from pathwaycli.study.snps import KEPT
-from pathwaycli.study.source import MatrixInMemory, Source
+from pathwaycli.study.source import Matrix, Source, read_whole
 from pathwaycli.workers import Workers
 
 _BATCH_BYTES = 10**8
 
 
-def _assoc(
-    simulated: Simulated, binary: bool, gc: bool, workers: Workers
-) -> tuple[Cohort, GeneMap]:
+def _assoc(simulated: Simulated, binary: bool, gc: bool, workers: Workers) -> tuple[Scan, GeneMap]:
     """The assoc stage with its default filters, and the genes with the SNPs that pass them."""
     panel, rows = simulated.panel, np.arange(len(simulated.trait))
-    genotypes = Genotypes([BedInMemory(panel.packed, len(rows))], rows)
-    people = People(rows, panel.ids["IID"].to_numpy(), simulated.trait, binary, [])
-    snps = panel.snps[["ID"]].assign(ROW=panel.snps.index, REASON=KEPT)
+    beds: list[Bed] = [BedInMemory(panel.packed, len(rows))]
+    people = People.plain(rows, panel.ids["IID"].to_numpy(), simulated.trait, binary)
+    snps = panel.snps[["CHR", "ID"]].assign(ROW=panel.snps.index, REASON=KEPT)
     try:
-        cohort = test_snps(Study(bfile="memory", gc=gc), genotypes, people, snps, workers)
+        cohort = scan_cohort(Study(bfile="memory", gc=gc), beds, people, snps, workers)
     except PathwayError:
         raise PathwayError("A simulated cohort has no SNP to test. Ask for more people.") from None
     return cohort, panel.gene_map.restricted(cohort.snps["ROW"].to_numpy())
@@ -57,8 +55,7 @@ def _combine(
     def keep(rows: np.ndarray, finished: Finished) -> None:
         p_tail[rows], best[rows] = finished.p_tail, finished.best
 
-    work = Combination(source, groups, cuts, columns, classic, keep)
-    observed = np.concatenate([work.run(batch, workers) for batch in work.batches(_BATCH_BYTES)])
+    observed = Combination(source, groups, cuts, columns, classic, _BATCH_BYTES).run(workers, keep)
     return observed["reached"] / columns, p_tail, best
 
 
@@ -75,7 +72,7 @@ def pathway_p_values(
     for snp_cuts in {tuple(method.snp_cuts or ()) for method in methods if method.level == "gene"}:
         cuts = choose_cuts(genes.sizes, snp_cuts, GENE_STEPS, classic)
         p_tail = _combine(source, genes, cuts, columns, classic, workers)[1]
-        below[snp_cuts] = MatrixInMemory(p_tail, Scale.of_shares(columns))
+        below[snp_cuts] = Matrix.in_memory(p_tail, Scale.of_shares(columns))
     p_values = []
     for method in methods:
         by_genes = method.level == "gene"
@@ -103,17 +100,15 @@ class Trial:
         simulated = draw_cohort(self.design, setting, self._seed, number)
         cohort, gene_map = _assoc(simulated, bool(setting.cases), self._enrichment, workers)
         seed = self._seed + number
-        source: Source = PermutedCohort(cohort, seed, workers)
+        source = open_source(cohort, seed, workers)
         if self._enrichment:
             return [
                 share
                 for classic in self._variants
                 for share in self._discoveries(cohort, gene_map, source, classic, seed, workers)
             ]
-        read = source.open(np.arange(len(cohort.snps)))
-        source = MatrixInMemory(
-            np.hstack([read(b) for b in range(count_blocks(columns))]), source.scale
-        )
+        values = read_whole(source, np.arange(len(cohort.snps)), columns, workers)
+        source = Matrix.in_memory(values, source.scale)
         return [
             p <= self.design.request.alpha
             for classic in self._variants
@@ -124,7 +119,7 @@ class Trial:
 
     def _discoveries(
         self,
-        cohort: Cohort,
+        cohort: Scan,
         gene_map: GeneMap,
         source: Source,
         classic: bool,
@@ -133,7 +128,7 @@ class Trial:
     ) -> list[float]:
         cuts = choose_cuts(gene_map.snps.sizes, self._methods[0].snp_cuts, GENE_STEPS, classic)
         _, p_tail, best = _combine(source, gene_map.snps, cuts, self.perms + 1, classic, workers)
-        matrices = nulls.columns_of(p_tail), nulls.columns_of(best**2)
+        matrices = nulls.columns_of(p_tail), nulls.columns_of(source.scale.chi_square(best))
         evidence = gather_evidence(cohort, gene_map, self.perms, seed, *matrices)
         # This cohort's filters may have taken genes away.
         place = pd.Index(gene_map.genes["GENE"]).get_indexer(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.formats.output import table_text
-from pathwaycli.formats.plink import BED_HEADER, file_digest
+from pathwaycli.formats.plink import BED_HEADER
 from pathwaycli.options import (
     DEFAULT_SEED,
     EnrichmentTest,
@@ -35,14 +35,17 @@ _FILESET, _COMPANIONS = ("bed", "bim", "fam"), ("pheno", "genes", "gmt", "truth.
 _RECORD = "sha256"
 
 
+def _sha256(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _earlier_files(run: Run) -> dict[str, str]:
     """The digests of those files at OUT that are still as a simulation wrote them."""
     record = Path(run.path(_RECORD))
     recorded = set(record.read_bytes().split()) if record.exists() else set()
     paths = ((suffix, run.path(suffix)) for suffix in _FILESET + _COMPANIONS)
-    digests = {
-        suffix: file_digest(path) for suffix, path in paths if recorded and os.path.isfile(path)
-    }
+    digests = {suffix: _sha256(path) for suffix, path in paths if recorded and os.path.isfile(path)}
     return {suffix: digest for suffix, digest in digests.items() if digest.encode() in recorded}
 
 
@@ -87,7 +90,7 @@ def _write_cohort(
     inputs = [*fileset, *sets.sets, *((genes.genes, genes.mapping) if genes else ())]
     digests = _earlier_files(job.run)
     _refuse_to_overwrite(suffixes, digests, inputs, job.run)
-    design = make_design(request, genes, sets, seed, job.run.memory)
+    design = make_design(request, genes, sets, seed, job.workers.megabytes)
     simulated = draw_cohort(design, design.settings[0], seed, 0)
     job.outdate()
     job.outdate("assoc.tsv", *digests)
@@ -152,7 +155,7 @@ def simulate(
             return _write_cohort(request, genes, sets, seed, job)
         methods = _methods(request, replicates, test)
         variants = [False, True] if request.also_classic else [bool(replicates.classic)]
-        design = tested_part(make_design(request, genes, sets, seed, job.run.memory))
+        design = tested_part(make_design(request, genes, sets, seed, job.workers.megabytes))
         log.info(f"{request.replicates:,} cohorts a setting, {perms:,} permutations each.")
         table = power_table(Trial(design, methods, variants, perms, seed), request.replicates, job)
         job.write(table, "power.tsv")

@@ -1,72 +1,150 @@
-"""A study with genotypes, once its SNPs have been tested."""
+"""A study with genotypes and a trait."""
 
-import hashlib
-from dataclasses import dataclass
+import logging
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.methods.pvalues import deflate, inflation
-from pathwaycli.options import Study
-from pathwaycli.study.dropped import dropped_table, tally
+from pathwaycli.formats.chromosomes import X
+from pathwaycli.formats.lists import read_names
+from pathwaycli.formats.plink import MISSING, Bed, read_packed, unpack
+from pathwaycli.methods.seeds import generator
+from pathwaycli.options import MOST_PERMUTED, STDIN, FilePath, Study
 from pathwaycli.study.genotypes import Genotypes
-from pathwaycli.study.models import NullModel, fit_null_model
-from pathwaycli.study.people import People
-from pathwaycli.study.snps import KEPT, scan_snps
+from pathwaycli.study.models import (
+    TESTS,
+    Covariates,
+    NullModel,
+    fit_as_dummies,
+    fit_null_model,
+    reference_model,
+)
+from pathwaycli.study.people import MALE, People
+from pathwaycli.study.scan import Facts, Genotyped, Part, Scan, digest, finish_scan
+from pathwaycli.study.scoring import score_snps
+from pathwaycli.study.snps import KEPT, drop, find_snps
 from pathwaycli.workers import Workers
 
+log = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
-class Cohort:
-    genotypes: Genotypes
-    model: NullModel
-    snps: pd.DataFrame  # Those that passed all filters, in genome order.
-    dropped: pd.DataFrame
-    key: str  # Seeds its replicates, so that two studies never share draws.
-    deflation: float  # What genomic control divides the observed chi-squares by.
-
-    def z(self) -> np.ndarray:
-        """Of each SNP, after genomic control."""
-        z = self.snps["Z"].to_numpy()
-        return z if self.deflation == 1 else self.model.scale().deflate(z, self.deflation)
-
-    def neg_log_p(self) -> np.ndarray:
-        """Of each SNP, after genomic control."""
-        return deflate(self.model.neg_log_p(self.snps["Z"].to_numpy()), self.deflation)
+REFERENCE_PEOPLE = 5000
+_LEAST_ON_X = 10  # People.
+_MOST_CONDITIONS = 1000
 
 
-def digest(*arrays: np.ndarray) -> str:
-    """A fingerprint of values, whatever file they came from."""
-    state = hashlib.sha256()
-    for array in arrays:
-        data = "\n".join(array).encode() if array.dtype == object else array.tobytes()
-        state.update(len(data).to_bytes(8) + data)
-    return state.hexdigest()[:32]
+def read_conditions(terms: Sequence[FilePath], snps: pd.DataFrame, beds: list[Bed]) -> Covariates:
+    """The dosages of these SNPs, or those of these files, for everyone in the .fam."""
+    names: list[str] = []
+    for term in terms:
+        is_file = term == STDIN or os.path.exists(term)
+        if not (listed := read_names(term) if is_file else [str(term)]):
+            raise PathwayError(f"{term} is empty. List the SNPs to condition on.")
+        names += listed
+    found = find_snps(snps, names)
+    if unknown := sorted(set(range(len(names))) - set(found["name"])):
+        raise PathwayError(
+            f"--condition: {names[unknown[0]]!r} is neither a file nor the id of a SNP in the .bim."
+        )
+    chosen = snps.take(np.unique(found["row"]))
+    if len(chosen) > _MOST_CONDITIONS:
+        raise PathwayError(
+            f"--condition names {len(chosen):,} SNPs; the limit is {_MOST_CONDITIONS:,}."
+        )
+    dosages = unpack(read_packed(beds, chosen["ROW"].to_numpy()), beds[0].people)
+    return list(zip(chosen["ID"], np.where(dosages == MISSING, np.nan, dosages), strict=True))
 
 
-def _study_key(iids: np.ndarray, trait: np.ndarray) -> str:
-    """From the trait's ranks, so that a change of units keeps the same replicates."""
-    return digest(iids, np.unique(trait, return_inverse=True)[1].astype("<i8"))
+def make_parts(
+    beds: list[Bed], people: People, snps: pd.DataFrame, fit: Callable[[People], NullModel]
+) -> list[Part]:
+    """For the autosomes and, if it can be tested, for X. Otherwise its SNPs are dropped."""
+    parts = [Part(Genotypes(beds, people.rows), fit(people))]
+    if not ((on_x := snps["CHR"] == X) & (snps["REASON"] == KEPT)).any():
+        return parts
+    if np.count_nonzero(people.sex) < _LEAST_ON_X:
+        drop(snps, on_x, "on X, without the people's sex in the .fam")
+        return parts
+    sexed = people.on_x()
+    try:
+        parts.append(Part(Genotypes(beds, sexed.rows, sexed.sex == MALE), fit(sexed)))
+    except PathwayError:
+        drop(snps, on_x, "on X, where sex and the covariates leave nothing to test")
+    return parts
 
 
-def test_snps(
-    study: Study, genotypes: Genotypes, people: People, snps: pd.DataFrame, workers: Workers
-) -> Cohort:
-    """Fit the null model, filter and test the SNPs that have no REASON yet."""
-    model = fit_null_model(people.trait, people.binary, people.covariates)
-    screened = snps["REASON"] == KEPT
-    tested = snps[screened]
-    if len(tested):
-        tested = scan_snps(study, tested, genotypes, model, workers)
-        snps.loc[screened, "REASON"] = tested["REASON"]
-    failed = snps[snps["REASON"] != KEPT]
-    dropped = dropped_table("SNP", failed["ID"], failed["REASON"])
-    kept = tested[tested["REASON"] == KEPT].drop(columns="REASON").reset_index(drop=True)
-    if kept.empty:
-        raise PathwayError(f"No SNP is left ({'; '.join(tally(dropped))}). Loosen the filters.")
-    factor = study.gc_lambda
-    if factor is None:
-        factor = inflation(model.neg_log_p(kept["Z"].to_numpy())) if study.gc else 1
-    key = _study_key(people.iids, people.trait)
-    return Cohort(genotypes, model, kept, dropped, key, max(1.0, float(factor)))
+def score_parts(
+    study: Study, parts: list[Part], snps: pd.DataFrame, workers: Workers, saddlepoint: bool = False
+) -> pd.DataFrame:
+    """`score_snps` for every SNP without a REASON. Those that fail get theirs."""
+    open_rows = snps.loc[snps["REASON"] == KEPT, ["CHR", "ROW"]]
+    shares = [(part, open_rows["ROW"][part.holds(open_rows["CHR"].to_numpy())]) for part in parts]
+    tested = [score_snps(study, *share, workers, saddlepoint) for share in shares if len(share[1])]
+    if not tested:
+        return pd.DataFrame(np.nan, snps.index, ["N", "FREQ", "MISSING", "LOGP", "VARIANCE"])
+    table = pd.concat(tested)
+    snps.loc[table.index, "REASON"] = table.pop("REASON")
+    return table.reindex(snps.index)
+
+
+def reference_parts(beds: list[Bed], people: People, snps: pd.DataFrame, secret: str) -> list[Part]:
+    """The people, or a seeded subsample of many, as a reference for normal draws."""
+    rng = generator((int(secret, 16),))
+    sample = people.only(np.sort(rng.permutation(len(people.rows))[:REFERENCE_PEOPLE]))
+    return make_parts(
+        beds, sample, snps, lambda some: reference_model(some.covariates, some.clusters)
+    )
+
+
+def takes_normal_draws(study: Study, people: People) -> bool:
+    possible = fit_as_dummies(people.clusters)
+    if study.draws == "normal" and not possible:
+        raise PathwayError(
+            f"The clusters of {study.within} are too many or too small for --draws normal."
+        )
+    return study.draws == "normal" or (
+        study.draws is None and possible and len(people.rows) > MOST_PERMUTED
+    )
+
+
+def _fit(people: People) -> NullModel:
+    return fit_null_model(people.trait, people.binary, people.covariates, people.clusters)
+
+
+def scan_cohort(
+    study: Study, beds: list[Bed], people: People, snps: pd.DataFrame, workers: Workers
+) -> Scan:
+    """Fit the null models, and filter and test the SNPs that have no REASON yet."""
+    # From the trait's ranks, so that a change of units keeps the same replicates.
+    secret = digest(people.iids, np.unique(people.trait, return_inverse=True)[1].astype("<i8"))
+    normal, parts = takes_normal_draws(study, people), make_parts(beds, people, snps, _fit)
+    for part in parts[1:]:
+        log.info(f"X is tested in the {len(part.genotypes.people):,} people of known sex.")
+    test, replicates = TESTS[parts[0].model.kind]
+    for name, values in score_parts(study, parts, snps, workers, saddlepoint=normal).items():
+        snps[name] = values
+    if normal:
+        parts = reference_parts(beds, people, snps, secret)
+        before = snps["REASON"] == KEPT
+        snps["VARIANCE"] = score_parts(replace(study, maf=0, geno=1), parts, snps, workers)[
+            "VARIANCE"
+        ]
+        snps.loc[before & (snps["REASON"] != KEPT), "REASON"] = "too rare to show its linkage"
+        test += ", with the saddlepoint approximation"
+        replicates = f"are normal draws with the linkage of {len(parts[0].model.weights):,} people"
+    elif people.clusters.any() and parts[0].model.kind != "logistic":
+        replicates += " inside clusters"
+    cases = int(people.trait.sum()) if people.binary else None
+    share = people.trait.mean()
+    snps["N_EFF"] = snps["N"] * (4 * share * (1 - share) if people.binary else 1)
+    facts = Facts(
+        "genotypes",
+        f"{test}; replicates {replicates}",
+        digest(np.array([secret], object)),
+        len(people.rows),
+        cases,
+    )
+    return finish_scan(study, snps, facts, Genotyped.of(parts, secret, people))

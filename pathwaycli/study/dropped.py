@@ -6,12 +6,15 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from pathwaycli.formats.arrays import strings
+
 log = logging.getLogger(__name__)
 
 
 def dropped_table(kind: str, ids: Iterable[str], reasons: Iterable[str] | str) -> pd.DataFrame:
     reason = reasons if isinstance(reasons, str) else list(reasons)
-    return pd.DataFrame({"KIND": kind, "ID": list(ids), "REASON": reason}, dtype=object)
+    names = strings(ids if isinstance(ids, pd.Series) else list(ids))
+    return pd.DataFrame({"KIND": kind, "ID": names, "REASON": reason})
 
 
 def tally(dropped: pd.DataFrame) -> list[str]:

@@ -1,15 +1,18 @@
 """The genotypes of the people analysed, a chunk of SNPs at a time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pathwaycli.formats.plink import Bed, read_packed
+from pathwaycli.formats.plink import Bed, read_packed, unpack
 from pathwaycli.kernels import packing
 from pathwaycli.kernels.product import multiply
 from pathwaycli.kernels.simd import ROW_BYTES
+from pathwaycli.methods.groups import split_evenly
 
 CHUNK = 2560  # SNPs that share one build of the look-up tables. Their sums stay in L2 cache.
+_READ_BYTES = 2**22  # Of a .bed at a time, however few of its people are wanted.
 
 
 def as_traits(columns: np.ndarray) -> np.ndarray:
@@ -57,20 +60,28 @@ class Coded:
 
 
 class Chunk:
-    """The calls of some SNPs. A missing call counts as its SNP's mean."""
+    """The calls of some SNPs, as `select_people` packs them. A missing one counts as the mean."""
 
-    def __init__(self, packed: np.ndarray, people: np.ndarray) -> None:
-        self._packed = packing.select_people(packed, people)
-        homozygous, missing, heterozygous = packing.count_calls(self._packed).T
-        self.called = len(people) - missing
-        self.alleles = 2 * homozygous + heterozygous
-        commonest = np.max(
-            [homozygous, heterozygous, self.called - homozygous - heterozygous], axis=0
-        )
-        self.constant = commonest == self.called
-        self._mean = self.alleles / np.maximum(self.called, 1)
-        starts = np.r_[0, np.cumsum(missing)]
-        self._missing = starts, packing.find_missing(self._packed, starts[-1])
+    def __init__(self, packed: np.ndarray, people: int) -> None:
+        self._packed = packed
+        homozygous, missing, heterozygous = packing.count_calls(packed).T
+        self.called = people - missing
+        self.copies = np.array([self.called - homozygous - heterozygous, heterozygous, homozygous])
+        self._mean = (2 * homozygous + heterozygous) / np.maximum(self.called, 1)
+        self._starts = np.r_[0, np.cumsum(missing)]
+
+    @cached_property
+    def _missing(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._starts, packing.find_missing(self._packed, self._starts[-1])
+
+    def squares(self) -> np.ndarray:
+        """The sum of each SNP's dosages squared."""
+        return self.copies[1] + 4 * self.copies[2] + np.diff(self._starts) * self._mean**2
+
+    def cluster_squares(self, clusters: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The part of g'Wg that the clusters' means explain. W is constant inside each."""
+        per_square = np.bincount(clusters, weights) / np.bincount(clusters) ** 2
+        return packing.cluster_squares(self._packed, self._mean, clusters, per_square)
 
     def dosages(self) -> Coded:
         return Coded(packing.encode(self._packed, packing.DOSAGE), *self._missing, self._mean)
@@ -85,9 +96,30 @@ class Chunk:
 class Genotypes:
     beds: list[Bed]
     people: np.ndarray  # Rows of the .fam.
+    haploid: np.ndarray | None = None  # Which of them have one copy: on X, the males.
+
+    @cached_property
+    def _haploid_bits(self) -> np.ndarray:
+        """The low bit of each of their calls."""
+        assert self.haploid is not None
+        marks = np.pad(self.haploid, (0, -len(self.haploid) % packing.RUN))
+        return np.packbits(np.column_stack([marks, np.zeros_like(marks)]), bitorder="little")
+
+    def packed(self, rows: np.ndarray) -> np.ndarray:
+        step = max(1, _READ_BYTES * 4 // self.beds[0].people)
+        packed = np.empty((len(rows), -(-len(self.people) // packing.RUN) * packing.RUN // 4), "u1")
+        for part in split_evenly(len(rows), step):
+            packing.select_people(read_packed(self.beds, rows[part]), self.people, packed[part])
+        if self.haploid is not None:  # A heterozygous call is an error there, and becomes missing.
+            packed ^= 3 * (packed >> 1 & ~packed & self._haploid_bits)
+        return packed
 
     def read(self, rows: np.ndarray) -> Chunk:
-        return Chunk(read_packed(self.beds, rows), self.people)
+        return Chunk(self.packed(rows), len(self.people))
+
+    def dosages(self, rows: np.ndarray) -> np.ndarray:
+        """SNPs x people, with MISSING where there is no call."""
+        return unpack(self.packed(rows), len(self.people))
 
     def check_unchanged(self) -> None:
         for bed in self.beds:

@@ -10,17 +10,22 @@ from scipy import linalg, special
 from scipy.linalg.blas import dgemv
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.methods.pvalues import Scale, normal_neg_log_p, t_neg_log_p
+from pathwaycli.methods.pvalues import normal_neg_log_p, t_neg_log_p
 
 log = logging.getLogger(__name__)
 
+Kind = Literal["linear", "matched", "trend", "logistic", "normal"]
+Covariates = Sequence[tuple[str, np.ndarray]]
+
 _REDUNDANT = 1e-7  # Share of a column's spread that must be its own.
 _LEAST_WEIGHT = 1e-12
-_LARGEST_Z = 64  # Tables reach at least this far.
-TEST_NAMES = {
-    "linear": "linear regression t test; replicates permute the residuals",
-    "trend": "Cochran-Armitage trend test; replicates permute case status",
-    "logistic": "logistic score test; replicates draw case status from the fitted model",
+# Clusters can be covariates only if they are few and large. Else their fitted effects are noise.
+_MOST_DUMMIES, _PEOPLE_PER_DUMMY = 200, 20
+TESTS = {
+    "linear": ("linear regression t test", "permute the residuals"),
+    "matched": ("t test of case status within clusters", "permute the residuals"),
+    "trend": ("Cochran-Armitage trend test", "permute case status"),
+    "logistic": ("logistic score test", "draw case status from the fitted model"),
 }
 
 
@@ -29,41 +34,58 @@ class NullModel:
     """For dosages g, the score is g'residuals, with variance g'Wg - |basis'Wg|^2.
 
     W holds the `weights`, under which `basis` is orthonormal. Their ratio, score over root
-    variance, is the z-score of all SNP matrices.
+    variance, is the z-score of all SNP matrices. The first column of `basis` is the intercept.
+    With several `clusters`, each one's own intercept takes its place.
+
+    The kind "normal" has no trait. It gives the linkage of a reference to normal draws.
     """
 
-    kind: Literal["linear", "trend", "logistic"]
+    kind: Kind
     residuals: np.ndarray
     expected: np.ndarray  # Of a replicate trait: 0 where that is a residual.
     weights: np.ndarray
     basis: np.ndarray
+    clusters: np.ndarray  # Numbered from 0. Permutation stays inside them.
 
     @property
     def df(self) -> int:
-        return len(self.basis) - self.basis.shape[1] - 1
+        return len(self.basis) - self.basis.shape[1] - int(self.clusters.max()) - 1
+
+    @property
+    def by_least_squares(self) -> bool:
+        return self.kind in ("linear", "matched")
 
     def neg_log_p(self, z: np.ndarray) -> np.ndarray:
-        if self.kind == "linear":
+        if self.by_least_squares:
             return t_neg_log_p(z**2 / (self.df + 1), self.df)
         return normal_neg_log_p(z)
 
-    def chi_square(self, z_squared: np.ndarray) -> np.ndarray:
-        """The square of the assoc table's Z, which for a quantitative trait is Student's t."""
-        if self.kind != "linear":
-            return z_squared
-        return z_squared * self.df / np.maximum(self.df + 1 - z_squared, 1e-6)
-
-    def scale(self) -> Scale:
-        largest = np.sqrt(self.df + 1 if self.kind == "linear" else len(self.basis) + _LARGEST_Z**2)
-        return Scale(self.neg_log_p(Scale.z_grid(largest)), are_z=True)
+    @property
+    def scale_name(self) -> tuple[str, int]:
+        """The arguments of `Scale.named`."""
+        if self.kind == "normal":
+            return "reference", self.df
+        return ("correlation", self.df) if self.by_least_squares else ("normal", len(self.basis))
 
     def effects(self, z: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """BETA and SE: least squares, or the log odds ratio one Newton step from zero."""
-        error = variance**-0.5
-        if self.kind != "linear":
+        error = variance**-0.5 * (self.weights[0] if self.kind == "linear" else 1)
+        if not self.by_least_squares:
             return z * error, error
-        error = error * self.weights[0]
         return z * error, error * np.sqrt(np.maximum(self.df + 1 - z**2, 1e-15) / self.df)
+
+
+def cluster_means(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """For each person, the mean of their cluster."""
+    return (np.bincount(clusters, values) / np.bincount(clusters))[clusters]
+
+
+def fit_as_dummies(clusters: np.ndarray) -> bool:
+    return clusters.max() < max(2, min(_MOST_DUMMIES, len(clusters) // _PEOPLE_PER_DUMMY))
+
+
+def _dummies(clusters: np.ndarray) -> Covariates:
+    return [("", 1.0 * (clusters == cluster)) for cluster in range(1, clusters.max() + 1)]
 
 
 def _project(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -71,8 +93,10 @@ def _project(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
     return dgemv(1, basis, dgemv(1, basis, values, trans=1))
 
 
-def _orthonormal(people: int, covariates: Sequence[tuple[str, np.ndarray]]) -> np.ndarray:
-    """A basis of the intercept and the covariates, less those that earlier ones explain."""
+def _orthonormal(covariates: Covariates, clusters: np.ndarray) -> np.ndarray:
+    """A basis of the intercept and of the covariates' parts inside clusters, less those that
+    earlier ones explain. Only covariates with a name are logged."""
+    people = len(clusters)
     basis = np.empty((people, len(covariates) + 1), order="F")
     basis[:, 0] = people**-0.5
     used: list[str] = []
@@ -80,16 +104,22 @@ def _orthonormal(people: int, covariates: Sequence[tuple[str, np.ndarray]]) -> n
         own = values - values[0]
         own = own / (np.abs(own).max() or 1)
         spread = linalg.norm(own)
+        own = own - cluster_means(own, clusters)
         for _ in range(2):  # The second pass removes the first one's rounding.
             own = own - _project(basis[:, : len(used) + 1], own)
-        if linalg.norm(own) <= _REDUNDANT * spread:
-            log.info(f"Covariate {name} dropped: it is constant or follows from the others.")
-        else:
+        if linalg.norm(own) > _REDUNDANT * spread:
             used.append(name)
             basis[:, len(used)] = own / linalg.norm(own)
-    if used:
-        log.info(f"{len(used)} covariates: {', '.join(used)}.")
+        elif name:
+            log.info(f"Covariate {name} dropped: it is constant or follows from the others.")
+    if named := list(filter(None, used)):
+        log.info(f"{len(named)} covariates: {', '.join(named)}.")
     return basis[:, : len(used) + 1]
+
+
+def _with_dummies(basis: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    covariates = [*_dummies(clusters), *(("", column) for column in basis.T[1:])]
+    return _orthonormal(covariates, np.zeros_like(clusters)) if clusters.any() else basis
 
 
 def _weighted(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -116,33 +146,50 @@ def _fit_logistic(status: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return special.expit(logits)
 
 
-def fit_null_model(
-    trait: np.ndarray, binary: bool, covariates: Sequence[tuple[str, np.ndarray]]
-) -> NullModel:
-    people = len(trait)
-    basis = _orthonormal(people, covariates)
-    terms = basis.shape[1]
+def _check_size(people: int, terms: int) -> None:
     if people < terms + 2:
         raise PathwayError(
-            f"{people} people are left, and a test with {terms - 1} covariates needs {terms + 2}. "
-            "The log shows where the others were dropped."
+            f"{people} people are left, and a test with {terms - 1} covariates and clusters needs "
+            f"{terms + 2}. The log shows where the others were dropped."
         )
-    centred = trait - trait.mean()
-    kind: Literal["linear", "trend", "logistic"]
-    if binary:
-        kind = "logistic" if terms > 1 else "trend"
-        expected = _fit_logistic(trait, basis) if terms > 1 else np.full(people, trait.mean())
+
+
+def fit_null_model(
+    trait: np.ndarray, binary: bool, covariates: Covariates, clusters: np.ndarray
+) -> NullModel:
+    people, basis = len(trait), _orthonormal(covariates, clusters)
+    terms = basis.shape[1] + int(clusters.max())
+    _check_size(people, terms)
+    expected = cluster_means(trait, clusters)
+    residuals = trait - expected
+    kind: Kind
+    if binary and basis.shape[1] == 1:
+        kind, sizes = "trend", np.bincount(clusters)[clusters]
+        # Mantel's correction, which doubles the variance of a matched pair.
+        finite = sizes / np.maximum(sizes - 1, 1) if clusters.any() else 1
+        weights = np.maximum(expected * (1 - expected) * finite, _LEAST_WEIGHT)
+    elif binary and fit_as_dummies(clusters):
+        kind, basis, clusters = "logistic", _with_dummies(basis, clusters), np.zeros_like(clusters)
+        expected = _fit_logistic(trait, basis)
         residuals = trait - expected
         weights = np.maximum(expected * (1 - expected), _LEAST_WEIGHT)
     else:
-        kind, expected = "linear", np.zeros(people)
-        residuals = centred - _project(basis, centred)
+        kind, expected = "matched" if binary else "linear", np.zeros(people)
+        residuals = residuals - _project(basis, residuals)
         weights = np.full(people, linalg.norm(residuals) ** 2 / (people - terms))
-    if linalg.norm(residuals) < 1e-5 * linalg.norm(centred):
+    if linalg.norm(residuals) <= 1e-5 * linalg.norm(trait - trait.mean()):
         raise PathwayError(
-            "The covariates predict the trait perfectly, so nothing is left to test. "
+            "The covariates or clusters predict the trait perfectly, so nothing is left to test. "
             "If the trait is among them, choose the others with --covar-name."
         )
+    basis = np.ascontiguousarray(_weighted(basis, weights))
+    return NullModel(kind, residuals, expected, weights, basis, clusters)
+
+
+def reference_model(covariates: Covariates, clusters: np.ndarray) -> NullModel:
+    one = np.zeros_like(clusters)
+    basis = np.ascontiguousarray(_orthonormal([*_dummies(clusters), *covariates], one))
+    _check_size(*basis.shape)
     return NullModel(
-        kind, residuals, expected, weights, np.ascontiguousarray(_weighted(basis, weights))
+        "normal", np.zeros(len(one)), np.zeros(len(one)), np.ones(len(one)), basis, one
     )

@@ -1,22 +1,26 @@
 """Who is analysed, with which trait and covariates."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.column import Column, is_number
 from pathwaycli.formats.plink import Fam
 from pathwaycli.formats.samples import SampleTable, read_sample_list
 from pathwaycli.kernels.packing import MAX_PEOPLE
-from pathwaycli.options import Study
+from pathwaycli.options import FilePath, Study
 from pathwaycli.study.matching import ABSENT, Roster
+from pathwaycli.study.models import Covariates
 
 log = logging.getLogger(__name__)
 
 MISSING_CODE = -9
 MAX_LEVELS = 1000
+MALE, FEMALE = 1, 2
+_SEXES = {"1": MALE, "m": MALE, "male": MALE, "2": FEMALE, "f": FEMALE, "female": FEMALE}
 _STRAY_SHARE = 0.1
 
 
@@ -26,7 +30,30 @@ class People:
     iids: np.ndarray
     trait: np.ndarray  # 0 and 1 if binary.
     binary: bool
-    covariates: list[tuple[str, np.ndarray]]
+    covariates: Covariates
+    clusters: np.ndarray  # Numbered from 0.
+    sex: np.ndarray  # MALE, FEMALE or 0.
+
+    @staticmethod
+    def plain(rows: np.ndarray, iids: np.ndarray, trait: np.ndarray, binary: bool) -> "People":
+        """Without covariates, clusters or sex."""
+        return People(rows, iids, trait, binary, [], np.zeros_like(rows), np.zeros_like(rows))
+
+    def only(self, chosen: np.ndarray) -> "People":
+        """The covariates lose their names, which have been logged once."""
+        return People(
+            self.rows[chosen],
+            self.iids[chosen],
+            self.trait[chosen],
+            self.binary,
+            [("", values[chosen]) for _, values in self.covariates],
+            pd.factorize(self.clusters[chosen])[0],
+            self.sex[chosen],
+        )
+
+    def on_x(self) -> "People":
+        """Those of known sex, with the sexes as clusters."""
+        return replace(self, clusters=3 * self.clusters + self.sex).only(self.sex > 0)
 
 
 def _numbers(column: Column) -> np.ndarray:
@@ -79,9 +106,13 @@ def _read_trait(study: Study, roster: Roster) -> tuple[np.ndarray, bool]:
     return _at(np.where(values == 0, np.nan, values - 1), rows), True
 
 
+def _absent(column: Column) -> np.ndarray:
+    return column.missing() | np.isin(column.text, ["NONE", str(MISSING_CODE)])
+
+
 def _read_covariate(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
     """Numbers; or, for a column of words, the number of each level and the levels."""
-    absent = column.missing() | np.isin(column.text, ["NONE", str(MISSING_CODE)])
+    absent = _absent(column)
     if absent.all():
         raise PathwayError(
             f"{column.path}, column {column.name} holds no values. Leave it out with --covar-name."
@@ -121,6 +152,15 @@ def _read_covariates(
     ]
 
 
+def _read_clusters(path: FilePath, roster: Roster) -> np.ndarray:
+    table = SampleTable(path, "CLUSTER")
+    if len(table.names) > 1:
+        raise PathwayError(f"{path} has the columns {table.listing()}. Keep FID, IID and cluster.")
+    samples = table.read([0])
+    codes = pd.factorize(np.array([cell.lower() for cell in samples.values[0].text], object))[0]
+    return _at(np.where(_absent(samples.values[0]), np.nan, codes), roster.rows_in(samples))
+
+
 def _refuse_relatives(fam: Fam, rows: np.ndarray) -> None:
     """Two people are close relatives when they share a name among their own and their parents'."""
     bearer: dict[tuple[str, str], int] = {}
@@ -132,37 +172,66 @@ def _refuse_relatives(fam: Fam, rows: np.ndarray) -> None:
                     f"{fam.iid.path}, lines {fam.iid.lines[other]} and {fam.iid.lines[person]}: "
                     f"{fam.iid.text[other]!r} and {fam.iid.text[person]!r} are parent and child or "
                     "siblings, and permutation needs unrelated people. Choose one of each family "
-                    "with --keep, or add --allow-related and accept p-values that may be too small."
+                    "with --keep, give a mixed model's results as --sumstats, or add "
+                    "--allow-related and accept p-values that may be too small."
                 )
 
 
-def choose_people(study: Study, fam: Fam) -> People:
-    roster = Roster(fam)
-    log.info(f"{len(roster):,} people in {fam.iid.path}.")
-    chosen = np.ones(len(roster), bool)
+class _Selection:
+    """The people of a .fam who have not been dropped. --keep and --remove are applied at once."""
 
-    def drop(unwanted: np.ndarray, reason: str) -> None:
-        log.info(f"{np.count_nonzero(chosen & unwanted):,} people dropped: {reason}.")
-        chosen[unwanted] = False
-        if not chosen.any():
+    def __init__(self, study: Study, fam: Fam) -> None:
+        self.roster = roster = Roster(fam)
+        log.info(f"{len(roster):,} people in {fam.iid.path}.")
+        self._chosen = np.ones(len(roster), bool)
+        if study.keep:
+            self.drop(roster.rows_in(read_sample_list(study.keep)) == ABSENT, "not in --keep")
+        if study.remove:
+            listed = roster.rows_in(read_sample_list(study.remove), may_miss_all=True)
+            self.drop(listed != ABSENT, "in --remove")
+
+    def drop(self, unwanted: np.ndarray, reason: str) -> None:
+        log.info(f"{np.count_nonzero(self._chosen & unwanted):,} people dropped: {reason}.")
+        self._chosen[unwanted] = False
+        if not self._chosen.any():
             raise PathwayError(f"No one is left to analyse ({reason}). Check the ids and values.")
 
-    if study.keep:
-        drop(roster.rows_in(read_sample_list(study.keep)) == ABSENT, "not in --keep")
-    if study.remove:
-        listed = roster.rows_in(read_sample_list(study.remove), may_miss_all=True)
-        drop(listed != ABSENT, "in --remove")
+    def rows(self) -> np.ndarray:
+        if len(rows := np.flatnonzero(self._chosen)) > MAX_PEOPLE:
+            raise PathwayError(
+                f"{len(rows):,} people are over the limit of {MAX_PEOPLE:,}. Use --keep."
+            )
+        return rows
+
+
+def _sexes(fam: Fam, rows: np.ndarray) -> np.ndarray:
+    return np.array([_SEXES.get(cell.lower(), 0) for cell in fam.sex.text[rows]])
+
+
+def choose_reference(study: Study, fam: Fam) -> People:
+    rows = _Selection(study, fam).rows()
+    people = People.plain(rows, fam.iid.text[rows], np.zeros(len(rows)), binary=False)
+    return replace(people, sex=_sexes(fam, rows))
+
+
+def choose_people(study: Study, fam: Fam, conditions: Covariates) -> People:
+    """`conditions` are the dosages of everyone in the .fam, NaN where missing."""
+    selection = _Selection(study, fam)
+    roster, drop = selection.roster, selection.drop
     trait, binary = _read_trait(study, roster)
     drop(np.isnan(trait), "missing phenotype")
     if variables := _read_covariates(study, roster):
         drop(np.isnan(sum(values for _, values, _ in variables)), "missing covariate")
+    # A mean in their place would leave part of the SNP's signal to its neighbours.
+    if conditions:
+        drop(np.isnan(sum(values for _, values in conditions)), "no call at a --condition SNP")
+    clusters = np.zeros(len(roster))
+    if study.within:
+        clusters = _read_clusters(study.within, roster)
+        drop(np.isnan(clusters), "no cluster in --within")
 
-    rows = np.flatnonzero(chosen)
+    rows = selection.rows()
     trait = trait[rows]
-    if len(rows) > MAX_PEOPLE:
-        raise PathwayError(
-            f"{len(rows):,} people are over the limit of {MAX_PEOPLE:,}. Use --keep."
-        )
     if trait.min() == trait.max():
         what = ("controls", "cases")[int(trait[0])] if binary else f"at {trait[0]:g}"
         raise PathwayError(f"All {len(rows):,} people left are {what}. The trait must vary.")
@@ -179,4 +248,8 @@ def choose_people(study: Study, fam: Fam) -> People:
         else:
             for code in np.unique(values[rows])[1:]:
                 covariates.append((f"{name}={levels[int(code)]}", 1.0 * (values[rows] == code)))
-    return People(rows, fam.iid.text[rows], trait, binary, covariates)
+    covariates += [(name, values[rows]) for name, values in conditions]
+    clusters = pd.factorize(clusters[rows])[0]
+    if study.within:
+        log.info(f"{clusters.max() + 1:,} clusters in {study.within}.")
+    return People(rows, fam.iid.text[rows], trait, binary, covariates, clusters, _sexes(fam, rows))

@@ -1,14 +1,18 @@
 """What every level of the analysis asks of the level below."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
 
-from pathwaycli.methods.artp import BLOCK
+from pathwaycli.methods.artp import BLOCK, count_blocks
 from pathwaycli.methods.pvalues import Scale
+from pathwaycli.workers import Workers
 
 BlockReader = Callable[[int], np.ndarray]
+
+STRETCH = 128 * BLOCK
 
 
 class Source(Protocol):
@@ -17,17 +21,69 @@ class Source(Protocol):
     scale: Scale
     row_bytes: int  # Memory that each open row takes.
 
-    def open(self, rows: np.ndarray) -> BlockReader:
-        """A thread-safe function from a block's number to these rows x BLOCK float32 values."""
+    def open(self, rows: np.ndarray, columns: range) -> BlockReader:
+        """A thread-safe function from a block's number to these rows x BLOCK float32 values.
+
+        It is asked only for blocks of `columns`, which is one of `stretches`.
+        """
         ...
 
 
-class MatrixInMemory:
-    row_bytes = 4 * BLOCK
+def stretches(columns: int) -> list[range]:
+    """Runs of whole blocks, short enough that many rows of one fit in memory."""
+    return [range(first, min(first + STRETCH, columns)) for first in range(0, columns, STRETCH)]
 
-    def __init__(self, values: np.ndarray, scale: Scale) -> None:
-        self._values = np.pad(values, ((0, 0), (0, -values.shape[1] % BLOCK)), constant_values=1)
-        self.scale = scale
 
-    def open(self, rows: np.ndarray) -> BlockReader:
-        return lambda block: self._values[rows, block * BLOCK : (block + 1) * BLOCK]
+def blocks_of(columns: range) -> range:
+    return range(columns.start // BLOCK, count_blocks(columns.stop))
+
+
+def read_whole(source: Source, rows: np.ndarray, columns: int, workers: Workers) -> np.ndarray:
+    blocks = [workers.map(source.open(rows, span), blocks_of(span)) for span in stretches(columns)]
+    return np.hstack(list(chain.from_iterable(blocks)))[:, :columns]
+
+
+class Matrix:
+    """Values that a function of rows and columns fetches from disk or from memory."""
+
+    def __init__(
+        self, fetch: Callable[[np.ndarray, range], np.ndarray], columns: int, scale: Scale
+    ) -> None:
+        self._fetch, self.scale = fetch, scale
+        self.row_bytes = 4 * (min(columns, STRETCH) + 4 * BLOCK)
+
+    @staticmethod
+    def in_memory(values: np.ndarray, scale: Scale) -> "Matrix":
+        return Matrix(lambda rows, span: values[rows, span.start : span.stop], len(values.T), scale)
+
+    def open(self, rows: np.ndarray, columns: range) -> BlockReader:
+        values = self._fetch(rows, columns)
+
+        def read(number: int) -> np.ndarray:
+            part = values[:, number * BLOCK - columns.start :][:, :BLOCK]
+            block = np.empty((len(rows), BLOCK), np.float32)
+            block[:, : part.shape[1]], block[:, part.shape[1] :] = part, 1
+            return block
+
+        return read
+
+
+class WithObserved:
+    """A source whose column 0 is mended by a function of some rows and their values there."""
+
+    def __init__(
+        self, source: Source, mend: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> None:
+        self._source, self._mend = source, mend
+        self.scale, self.row_bytes = source.scale, source.row_bytes
+
+    def open(self, rows: np.ndarray, columns: range) -> BlockReader:
+        inner = self._source.open(rows, columns)
+
+        def read(number: int) -> np.ndarray:
+            values = inner(number)
+            if number == 0:
+                values[:, 0] = self._mend(rows, values[:, 0])
+            return values
+
+        return read

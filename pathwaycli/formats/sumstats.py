@@ -1,0 +1,251 @@
+"""Summary statistics: which column is which, and the rows as standard columns."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pathwaycli.errors import PathwayError, UsageError
+from pathwaycli.formats.arrays import flags, strings
+from pathwaycli.formats.chromosomes import chromosome_codes
+from pathwaycli.formats.column import Column
+from pathwaycli.formats.table import Table, header_key
+from pathwaycli.formats.text import Numbered, Text
+from pathwaycli.methods.pvalues import normal_neg_log_p, normal_z
+from pathwaycli.options import FilePath
+
+log = logging.getLogger(__name__)
+
+Mapper = Callable[[Callable[[Numbered], pd.DataFrame], Iterable[Numbered]], Iterator[pd.DataFrame]]
+
+# The first name that a file has wins.
+ROLES = {
+    "SNP": "SNP RSID ID MARKERNAME MARKERID SNPID MARKER VARIANTID VARIANT RSIDS NAME",
+    "CHR": "CHR CHROM CHROMOSOME",
+    "BP": "BP POS POSITION BASEPAIRLOCATION GENPOS",  # BOLT's GENPOS is genetic, but it has BP.
+    "A1": "A1 EFFECTALLELE EA TESTEDALLELE ALLELE1 ALT",
+    "A2": "A2 OTHERALLELE NONEFFECTALLELE NEA OA OMITTED ALLELE0 ALLELE2 REF",
+    "P": "P PVALUE PVAL PBOLTLMM PBOLTLMMINF",
+    "LOG10P": "LOG10P NEGLOG10P NEGLOG10PVALUE MLOG10P MLOGP LOGP",
+    "BETA": "BETA EFFECT B LOGOR LOGODDS",
+    "OR": "OR ODDSRATIO HAZARDRATIO HR",
+    "SE": "SE STDERR STANDARDERROR LOGORSE SEBETA",
+    "Z": "Z ZSCORE ZSTAT TSTAT STAT T",
+    "N": "N OBSCT NMISS NTOTAL TOTALN SAMPLESIZE TOTALSAMPLESIZE WEIGHT NEFF",
+    "N_CASES": "NCASE NCASES NCAS",
+    "N_CONTROLS": "NCTRL NCONTROL NCONTROLS NCON",
+    "FREQ": "A1FREQ AF1 FREQ1 EAF EFFECTALLELEFREQUENCY AFALLELE2 AFALT FRQ FREQ AF FU MAF",
+    "TEST": "TEST",
+}
+_MAIN_TESTS = ("ADD", "TREND")
+_PLACE_IN_ID = r"^(?P<CHR>(?i:chr)?[0-9XYxy]{1,2})[:_](?P<BP>[0-9]{1,9})(?:$|[:_])"
+_SMALLEST_FLOAT = 1e-300
+
+
+def _chosen_columns(terms: Sequence[str]) -> dict[str, str]:
+    chosen = {role.strip().upper(): name for role, _, name in (t.partition("=") for t in terms)}
+    for role, name in chosen.items():
+        if role not in ROLES or not name:
+            raise UsageError(f"--column takes ROLE=NAME, with one of the roles {', '.join(ROLES)}.")
+    return chosen
+
+
+def _tiny_neg_log(cell: str) -> float:
+    """Infinite for a plain 0. Minus that for a 0 like 0.0000, which bounds p by its digits."""
+    p = Decimal(cell.replace(",", "."))
+    if p:
+        return -float(p.ln())
+    digits = len(cell.partition(".")[2]) if "e" not in cell.lower() else 0
+    return np.log(0.5 * 10.0**-digits) if 2 < digits < 300 else np.inf
+
+
+def neg_log_of(column: Column) -> np.ndarray:
+    """-ln of p-values, however small. See `_tiny_neg_log` for zeros."""
+    p = column.numbers()
+    column.require(
+        ~((p < 0) | (p > 1)), "is not a p-value. If it is -log10 p, say so: --column LOG10P=NAME."
+    )
+    tiny = p < _SMALLEST_FLOAT
+    neg_log = np.abs(np.log(np.where(tiny, 1, p)))
+    neg_log[tiny] = [_tiny_neg_log(cell) for cell in column.cells.filter(tiny).to_pylist()]
+    return neg_log
+
+
+class Sumstats:
+    """Gives CHR, BP, SNP, A1, A2, LOGP and the measures that the file has, a piece at a time.
+
+    What is unknown is 0 for CHR and BP, "." for text, and NaN otherwise. LOGP is infinite where p
+    is 0 and nothing else tells its size.
+    """
+
+    def __init__(self, source: FilePath | Text, columns: Sequence[str] = ()) -> None:
+        text, chosen = (
+            source if isinstance(source, Text) else Text(source),
+            _chosen_columns(columns),
+        )
+        self.path = text.path
+        self.comments = "\n".join(line for _, line in text.head if line[0] == "#")
+        roles = {role: names.split() for role, names in ROLES.items()}
+        roles |= {role: [header_key(name)] for role, name in chosen.items()}
+        self._table = table = Table(text, roles, required=2)
+        self._places = dict(table.found)
+        self._check_columns(chosen)
+        self._resolve_alleles(chosen)
+        self._test = self._main_test(text) if "TEST" in self._places else None
+        names = table.header or []
+        self._layout = ", ".join(names)
+        found = (f"{role}={names[place]}" for role, place in self._places.items())
+        log.info(f"{self.path}: columns {' '.join(found)}.")
+
+    def has(self, *roles: str) -> bool:
+        return self._places.keys() >= set(roles)
+
+    def _check_columns(self, chosen: dict[str, str]) -> None:
+        header = self._table.header
+        seen = f"It has {', '.join((header or self._table.first_line)[:30]) or 'no lines'}."
+
+        def lacks(what: str, role: str) -> PathwayError:
+            return PathwayError(
+                f"{self.path} has no header that names {what}. {seen} Accepted are "
+                f"{', '.join(ROLES[role].split())}; name another with --column {role}=NAME."
+            )
+
+        for role, name in chosen.items():
+            if name.lower() == "none":
+                self._places.pop(role, None)
+            elif role not in self._places:
+                raise PathwayError(f"{self.path} has no column {name!r} for {role}. {seen}")
+            else:  # It has no other role, and no rival.
+                rival = {"P": "LOG10P", "LOG10P": "P", "BETA": "OR", "OR": "BETA"}.get(role)
+                self._places = {
+                    other: place
+                    for other, place in self._places.items()
+                    if other in chosen or (place != self._places[role] and other != rival)
+                }
+        if not (self.has("SNP") or self.has("CHR", "BP")):
+            raise lacks("the SNP, or its chromosome and position", "SNP")
+        if not any(self.has(*roles) for roles in (["P"], ["LOG10P"], ["Z"], ["BETA", "SE"])):
+            raise lacks("the p-value", "P")
+        keys = list(map(header_key, header or []))
+        for place in self._places.values():
+            if keys.count(keys[place]) > 1:
+                raise PathwayError(f"{self.path} has two columns named {keys[place]}. Rename one.")
+
+    def _resolve_alleles(self, chosen: dict[str, str]) -> None:
+        keys, places = list(map(header_key, self._table.header or [])), self._places
+        named = {
+            role: keys[places[role]] for role in ("A1", "A2") if role in places.keys() - chosen
+        }
+        if named == {"A1": "ALLELE1", "A2": "ALLELE2"} and {"ACALLELE2", "AFALLELE2"} & {*keys}:
+            places["A1"], places["A2"] = places["A2"], places["A1"]  # SAIGE counts Allele2.
+        if named.get("A2") == "REF" and "ALT" in keys:
+            places["ALT"] = keys.index("ALT")  # PLINK 2's A1 may be either.
+
+    def _main_test(self, text: Text) -> str | None:
+        """A SNP may have a row for each covariate, or for each model."""
+        rows = [self._table.fields(line) for _, line in text.head if line[0] != "#"]
+        place = self._places["TEST"]
+        tests = [row[place] for row in rows if len(row) > place and row != self._table.header]
+        return next((test for test in _MAIN_TESTS if test in tests), tests[0] if tests else None)
+
+    def _strength(self, columns: dict[str, Column], z: np.ndarray) -> np.ndarray:
+        if "P" in columns:
+            neg_log = neg_log_of(columns["P"])
+            zero = np.flatnonzero(np.isinf(neg_log) | (neg_log < 0))
+            known = np.isfinite(z[zero])
+            neg_log[zero] = np.where(known, normal_neg_log_p(z[zero]), np.abs(neg_log[zero]))
+            return neg_log
+        if "LOG10P" in columns:
+            logs = columns["LOG10P"].numbers()  # METAL's are negative.
+            sign = -1 if np.nansum(np.sign(logs)) < 0 else 1
+            columns["LOG10P"].require(
+                ~(sign * logs < -1e-9), "has the other sign than most, so this is no log10 of p."
+            )
+            return np.abs(logs) * np.log(10)
+        return normal_neg_log_p(z)
+
+    def _measures(self, columns: dict[str, Column], rows: int) -> dict[str, np.ndarray]:
+        def numbers(role: str) -> np.ndarray:
+            return columns[role].numbers() if role in columns else np.full(rows, np.nan)
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            beta = numbers("BETA") if "BETA" in columns else np.log(numbers("OR"))
+            error, size = numbers("SE"), numbers("N")
+            z = beta / error if "SE" in columns and np.isfinite(beta).any() else numbers("Z")
+            z[np.isinf(z)] = np.nan
+            cases, controls = numbers("N_CASES"), numbers("N_CONTROLS")
+            effective = 4 / (1 / cases + 1 / controls)
+        neg_log, frequency = self._strength(columns, z), numbers("FREQ")
+        if "FREQ" in columns:
+            columns["FREQ"].require(
+                ~((frequency < 0) | (frequency > 1)), "is not a frequency. Add --column FREQ=none."
+            )
+        measures = {
+            "N": size if "N" in columns else cases + controls,
+            "N_EFF": effective if self.has("N_CASES", "N_CONTROLS") else size,
+            "FREQ": frequency,
+            "BETA": beta,
+            "SE": error,
+            "Z": np.sign(np.where(np.isnan(beta), z, beta)),  # Only the sign, until `with_z`.
+        }
+        return {"LOGP": neg_log} | {name: v.astype(np.float32) for name, v in measures.items()}
+
+    def _parse(self, block: Numbered) -> pd.DataFrame:
+        parsed = self._table.parse(block, list(self._places.values()), self._layout)
+        columns = dict(zip(self._places, parsed, strict=True))
+        if self._test:
+            main = flags(pc.equal(columns["TEST"].cells, self._test))
+            columns = {role: column.only(main) for role, column in columns.items()}
+        rows = len(next(iter(columns.values())).lines)
+        text = {
+            role: columns[role].where_missing(".").cells
+            if role in columns
+            else pa.repeat(".", rows)
+            for role in ("SNP", "A1", "A2")
+        }
+        if "ALT" in columns:
+            text["A2"] = pc.if_else(
+                pc.equal(text["A1"], text["A2"]), columns["ALT"].cells, text["A2"]
+            )
+        if self.has("CHR", "BP"):
+            chromosome, position = (
+                columns["CHR"].cells,
+                columns["BP"].where_missing("0").positions(),
+            )
+        else:
+            chromosome, digits = pc.extract_regex(text["SNP"], _PLACE_IN_ID).flatten()
+            chromosome, position = chromosome.fill_null(""), digits.fill_null("0").cast(pa.int64())
+        frame = {
+            "CHR": chromosome_codes(strings(chromosome)).astype(np.int8),
+            "BP": np.asarray(position, np.int32),
+            "SNP": strings(text["SNP"]),
+            **{role: strings(pc.ascii_upper(text[role])) for role in ("A1", "A2")},
+        }
+        return pd.DataFrame(frame | self._measures(columns, rows), copy=False)
+
+    def pieces(self, mapper: Mapper = map) -> Iterator[pd.DataFrame]:
+        """`mapper` may parse on other threads."""
+        empty = True
+        for piece in mapper(self._parse, self._table.blocks()):
+            empty &= piece.empty
+            yield piece
+        if empty:
+            raise PathwayError(f"{self.path} has no rows below its header.")
+
+
+def with_z(rows: pd.DataFrame, path: FilePath) -> pd.DataFrame:
+    """Give a floor to p-values of 0, and Z its size."""
+    neg_log = rows["LOGP"].to_numpy()
+    if (zero := np.isinf(neg_log)).any():
+        floor = max(-np.log(5e-324), neg_log[np.isfinite(neg_log)].max(initial=0))
+        log.warning(
+            f"{path}: {zero.sum():,} p-values of 0 have no BETA and SE to tell their size. "
+            f"They count as 1e-{floor / np.log(10):.0f}."
+        )
+        rows["LOGP"] = neg_log = np.where(zero, floor, neg_log)
+    rows["Z"] = rows["Z"] * normal_z(neg_log).astype(np.float32)
+    return rows
