@@ -273,7 +273,8 @@ class Run:
     memory: int | None = None  # MB
     force: bool = False
     parallel: tuple[int, int] | None = None  # This task's number, from 1, and the number of tasks.
-    scheduler: str | None = None
+    scheduler: str | None = None  # A Dask scheduler's address, or "slurm".
+    workers: int | None = None  # Slurm jobs to start.
     progress: Progress = lambda steps, label: steps
 
     def __post_init__(self) -> None:
@@ -283,6 +284,9 @@ class Run:
         )
         in_range("--threads", self.threads, 1, 1024)
         in_range("--memory", self.memory, 1)
+        in_range("--workers", self.workers, 1, 10_000)
+        require(self.scheduler == "slurm" or not self.workers, "--workers needs --scheduler slurm.")
+        require(not (self.parallel and self.scheduler), "Give --parallel or --scheduler, not both.")
         if self.parallel:
             in_range("The N of --parallel K N", self.parallel[1], 1, 100_000)
             in_range("The K of --parallel K N", self.parallel[0], 1, self.parallel[1])

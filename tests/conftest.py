@@ -41,6 +41,12 @@ def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _rounds_only_when_asked(monkeypatch):
+    """A million replicates for every planted gene would make the tests slow."""
+    monkeypatch.setattr("pathwaycli.stages.rounds.DEFAULT_MAX_PERMS", 1)
+
+
 @pytest.fixture
 def cohort(small_cohort, tmp_path):
     """c.bed, c.pheno, c.covar, c.genes, c.gmt and the rest, in the working folder."""

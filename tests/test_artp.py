@@ -166,7 +166,9 @@ def test_default_run_equals_its_description(cohort):
         sets=Sets(sets="c.gmt"),
     )
     snp_p, gene_p, table = exported("snp"), exported("gene"), read_table("pathway.assoc.tsv")
-    largest = np.vstack([shard.read("chi2") for shard in Store("pathway.store").shards()])
+    largest = np.vstack(
+        [shard.read("chi2", range(len(shard.genes))) for shard in Store("pathway.store").shards()]
+    )
     for row in results.genes.itertuples():
         inside = (table["CHR"] == row.CHR) & table["BP"].between(row.START, row.END)
         p = snp_p.loc[table["SNP"][inside]].to_numpy()

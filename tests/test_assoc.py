@@ -11,8 +11,10 @@ import statsmodels.api as sm
 from scipy import stats
 
 from pathwaycli import Genes, Replicates, Run, Study, artp, assoc, export
+from pathwaycli.stages.sources import open_source
 from pathwaycli.store import Store
-from pathwaycli.study.permutation import PermutedCohort, ReplicateTraits
+from pathwaycli.study.draws import ReplicateTraits
+from pathwaycli.study.source import read_whole
 from pathwaycli.workers import start_workers
 from tests.cohort import draw_dosages, imputed, write_cohort, write_fileset, write_values
 from tests.conftest import read_table
@@ -96,15 +98,11 @@ def test_score_test_matches_statsmodels(data, covar):
 def first_blocks(options):
     """The stored cohort, then z and the traits in its first 256 columns."""
     assoc(options)
-    stored = Store("pathway.store").cohort()
-    traits = ReplicateTraits(stored.model, stored.key, 5)
+    stored = Store("pathway.store").scan()
+    traits = ReplicateTraits(stored.origin.parts[0].model, (5, int(stored.origin.secret, 16)))
     with start_workers(Run()) as workers:
-        read = PermutedCohort(stored, 5, workers).open(np.arange(30))
-    return (
-        stored,
-        np.c_[read(0), read(1)],
-        np.c_[traits.block(0).traits, traits.block(1).traits][:250],
-    )
+        z = read_whole(open_source(stored, 5, workers), np.arange(30), 256, workers)
+    return stored, z, np.c_[traits.block(0, 0).traits, traits.block(0, 1).traits][:250]
 
 
 def residuals(values, design):
@@ -118,10 +116,11 @@ def test_replicates_are_freedman_lane(data, trait):
     assert (np.sort(traits, axis=0) == np.sort(traits[:, :1], axis=0)).all()
     assert len(np.unique(traits, axis=1).T) == 256
     # The same permutations of the unrounded residuals.
-    exact = np.sort(stored.model.residuals)[traits.argsort(axis=0).argsort(axis=0)]
+    exact = np.sort(stored.origin.parts[0].model.residuals)[traits.argsort(axis=0).argsort(axis=0)]
     r = np.corrcoef(residuals(dosages.T, design), residuals(exact, design), rowvar=False)[:30, 30:]
     assert np.sqrt(np.mean((z - r * np.sqrt(250 - 3)) ** 2)) < 0.01
-    np.testing.assert_allclose(z[:, 0], stored.snps["Z"], atol=0.02)
+    t = stored.snps["Z"]
+    np.testing.assert_allclose(z[:, 0], t * np.sqrt(247 / (246 + t**2)), atol=0.02)
 
 
 def test_replicates_without_covariates_are_trend_tests_of_permuted_labels(data):

@@ -17,11 +17,12 @@ from pathwaycli import Genes, PathwayTest, Replicates, Run, Sets, Study, artp
 from tests.cohort import write_rows
 from tests.conftest import ROOT, pathway, read_table, snapshot
 
-ALL_STAGES = "artp --bfile c --genes c.genes --sets c.gmt --perms 200"
+ALL_STAGES = "artp --bfile c --genes c.genes --sets c.gmt --perms 200 --max-perms 200"
 COLUMNS = {
     "assoc": "CHR BP SNP A1 A2 N FREQ BETA SE Z P",
     "genes": "GENE CHR START END N_SNPS BEST_SNP BEST_P K P P_SE Q N_PERM AT_FLOOR P_TAIL",
-    "pathways": "PATHWAY N_LISTED N_GENES N_SNPS K P P_SE Q N_PERM AT_FLOOR P_TAIL TOP_GENES",
+    "pathways": "PATHWAY N_LISTED N_GENES N_SNPS K P P_SE Q N_PERM AT_FLOOR P_TAIL "
+    "TOP_GENES P_NO_TOP",
 }
 
 
@@ -40,8 +41,9 @@ def test_commands_match_the_python_api(cohort):
     for line in [
         "assoc --bfile c --pheno c.pheno --pheno-name CC --covar c.covar --covar-name AGE PC1,PC2 "
         "--chr 1-9 12 --maf 0 --geno 0.02 --gc-lambda 1.1 --exclude-range 2:1-50000 mhc",
-        "permute --genes c.genes --window 0 --perms 200 --seed 0 --snp-cuts 1,2-6:2 --classic",
-        "artp --sets c.gmt --min-genes 3 --level SNP --gene-cuts 5-20:5 --threads 1 --memory 99",
+        "permute --genes c.genes --window 0 --perms 200 --max-perms 900 --seed 0 "
+        "--snp-cuts 1,2-6:2 --classic",
+        "artp --sets c.gmt --min-genes 3 --level SNP --gene-cuts 5-20:5 --threads 1 --memory 500",
     ]:
         result = pathway(f"{line} --out cli/run --silent")
         assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
@@ -52,7 +54,9 @@ def test_commands_match_the_python_api(cohort):
             exclude_range="2:1-50000",
         ),
         genes=Genes(genes="c.genes", window=0),
-        replicates=Replicates(perms=200, seed=0, snp_cuts=[1, 2, 4, 6], classic=True),
+        replicates=Replicates(
+            perms=200, max_perms=900, seed=0, snp_cuts=[1, 2, 4, 6], classic=True
+        ),
         sets=Sets(sets="c.gmt", min_genes=3),
         test=PathwayTest(level="snp", gene_cuts=[5, 10, 15, 20]),
         run=Run(out="api/run"),

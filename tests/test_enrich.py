@@ -248,14 +248,14 @@ def test_whole_run(cohort, null):
     scores, snps = np.load("pathway.enrich.npy"), read_table("pathway.assoc.tsv")
     rows = [line.split() for line in Path("c.genes").read_text().splitlines()]
     inside = [(snps["CHR"] == int(c)) & snps["BP"].between(int(a), int(b)) for c, a, b, _ in rows]
-    chi2 = np.array([(snps["Z"][at] ** 2).max() for at in inside])
+    chi2 = stats.chi2.isf([snps["P"][at].min() for at in inside], 1)
     evidence, shards = chi2, Store("pathway.store").shards()
     assert bool(shards) == (null in ("ranked", "sample"))
     if shards:  # Column 0 of the store has the replicates' rounding.
-        r2 = np.vstack([shard.read("chi2") for shard in shards])[:, 0] / (203 - 6)
-        np.testing.assert_allclose((stored := 196 * r2 / (1 - r2)) ** 0.5, chi2**0.5, atol=0.02)
+        stored = np.vstack([shard.read("chi2", range(len(shard.genes))) for shard in shards])[:, 0]
+        np.testing.assert_allclose(stored**0.5, chi2**0.5, atol=0.02)
         chi2 = stored
-        evidence = -np.vstack([shard.read("p") for shard in shards])[:, 0]
+        evidence = -np.vstack([shard.read("p", range(len(shard.genes))) for shard in shards])[:, 0]
     x = literal_ranked(evidence, chi2) if null in nulls.RANKED else chi2
     sets = {line.split()[0]: line.split()[2:] for line in Path("c.gmt").read_text().splitlines()}
     assert scores.shape == (12, 601)
@@ -276,9 +276,8 @@ def test_whole_run(cohort, null):
 
 @pytest.mark.parametrize("null", EnrichmentTest.NULLS)
 def test_stages_threads_and_memory_change_no_byte(cohort, monkeypatch, null):
-    test, staged = EnrichmentTest(null=null), Run(out="b/run", threads=3, memory=1)
+    test, staged = EnrichmentTest(null=null), Run(out="b/run", threads=3, memory=420)
     enrich(**JOB, test=test, run=Run(out="a/run", threads=1))
-    monkeypatch.setattr("pathwaycli.workers._LEAST_BYTES", 120_000)
     assoc(STUDY, run=staged)
     if null in ("ranked", "sample"):
         permute(genes=JOB["genes"], replicates=JOB["replicates"], run=staged)

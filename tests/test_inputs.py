@@ -260,7 +260,9 @@ def test_close_relatives_stop_the_run(dosages, parents):
     for row, pair in zip(rows, parents, strict=False):
         row[0], row[2:4] = "F", pair
     write_rows("d.fam", rows)
-    with pytest.raises(PathwayError, match=r"lines 1 and 2: .* --keep, or add --allow-related"):
+    with pytest.raises(
+        PathwayError, match=r"lines 1 and 2: .* --keep, .* --sumstats, or add --allow-related"
+    ):
         assoc(Study(bfile="d"))
     assert set(assoc(Study(bfile="d", allow_related=True))["N"]) == {40}
     assert set(assoc(Study(bfile="d", remove=write_rows("r", [("F", "s0")])))["N"]) == {39}
@@ -316,13 +318,15 @@ def test_every_dropped_snp_has_its_reason():
     )
     assert list(assoc(study)["SNP"]) == ["rs9", "rs17"][::-1]
     reasons = read_table("pathway.assoc.dropped.tsv").set_index("ID")["REASON"]
-    words = "constant geno maf extract exclude range range range - X X Y MT unplaced unplaced covar"
+    words = (
+        "constant geno maf extract exclude range range range - geno XY Y MT unplaced unplaced covar"
+    )
     assert len(reasons) == 15
     for snp, word in zip(bim["SNP"], words.split(), strict=False):
         assert word == "-" or word in reasons[snp]
     assert set(assoc(Study(bfile="d", chr=["chr2", "7-8"]))["CHR"]) == {2, 7, 8}
     with pytest.raises(PathwayError, match="No SNP is left"):
-        assoc(Study(bfile="d", chr="X"))
+        assoc(Study(bfile="d", chr="Y"))
 
 
 def test_snp_order_and_split_into_filesets_do_not_matter(cohort):

@@ -7,43 +7,54 @@ from hypothesis import strategies as st
 from pandas_plink import read_plink1_bin
 from scipy import stats
 
-from pathwaycli.formats.plink import read_filesets
+from pathwaycli.formats.plink import BedInMemory, Filesets
 from pathwaycli.kernels.ranks import min_p
-from pathwaycli.kernels.traits import refit, shuffle
-from pathwaycli.kernels.truncation import cut_sums
+from pathwaycli.kernels.traits import deal, look_up, refit, shuffle
+from pathwaycli.kernels.truncation import add_weighted, cut_sums
 from pathwaycli.methods.groups import Groups
-from pathwaycli.methods.pvalues import Scale, normal_neg_log_p
-from pathwaycli.study.genotypes import Chunk, Genotypes, as_traits
-from pathwaycli.study.permutation import to_integers
+from pathwaycli.methods.pvalues import Scale
+from pathwaycli.study.draws import to_integers
+from pathwaycli.study.genotypes import Genotypes, as_traits
 from tests.cohort import MISSING, imputed, pack, write_fileset
 
 seeds = st.integers(0, 2**32)
 
 
+def chunk_of(dosages, people=None, haploid=None):
+    beds = [BedInMemory(pack(dosages), dosages.shape[1])]
+    people = np.arange(dosages.shape[1]) if people is None else people
+    return Genotypes(beds, people, haploid).read(np.arange(len(dosages)))
+
+
 def product(dosages, traits):
-    chunk = Chunk(pack(dosages), np.arange(dosages.shape[1]))
-    return chunk.dosages().times(as_traits(traits))[:, : traits.shape[1]]
+    return chunk_of(dosages).dosages().times(as_traits(traits))[:, : traits.shape[1]]
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_dosages_count_a1_as_pandas_plink_does():
     write_fileset("f", np.random.default_rng(0).integers(0, 4, (30, 23)))
     theirs = read_plink1_bin("f.bed", verbose=False, ref="a0").values.T
-    chunk = Genotypes(read_filesets(["f"])[2], np.arange(23)).read(np.arange(30))
+    chunk = Genotypes(Filesets(["f"]).read()[1], np.arange(23)).read(np.arange(30))
     ours = chunk.dosages().times(as_traits(np.eye(23)))[:, :23]
     means = np.nanmean(theirs, axis=1, keepdims=True)
     np.testing.assert_allclose(ours, np.where(np.isnan(theirs), means, theirs), rtol=1e-6)
 
 
-@given(seeds, st.integers(1, 400), st.sampled_from([0.3, 0.99, 1]))
-def test_chunk_of_chosen_people(seed, people, share):
+@given(seeds, st.integers(1, 400), st.sampled_from([0.3, 0.99, 1]), st.booleans())
+def test_chunk_of_chosen_people(seed, people, share, on_x):
     rng = np.random.default_rng(seed)
     everyone = rng.integers(0, 4, (7, people))
     chosen = np.union1d(np.flatnonzero(rng.random(people) < share), [people - 1])
-    chunk, dosages = Chunk(pack(everyone), chosen), everyone[:, chosen]
+    males = rng.random(len(chosen)) < 0.5 * on_x
+    chunk = chunk_of(everyone, chosen, males if on_x else None)
+    dosages = np.where(males & (everyone[:, chosen] == 1), MISSING, everyone[:, chosen])
     assert np.array_equal(chunk.called, (dosages != MISSING).sum(axis=1))
-    assert np.array_equal(chunk.alleles, (dosages % MISSING).sum(axis=1))
-    assert list(chunk.constant) == [len(set(row) - {MISSING}) < 2 for row in dosages]
+    assert np.array_equal(chunk.copies, [(dosages == count).sum(axis=1) for count in range(3)])
+    np.testing.assert_allclose(chunk.squares(), (imputed(dosages) ** 2).sum(axis=1))
+    clusters = np.unique(rng.integers(0, 5, len(chosen)), return_inverse=True)[1]
+    weights = rng.random(5)[clusters]
+    means = [[row[clusters == own].mean() for own in clusters] for row in imputed(dosages)]
+    np.testing.assert_allclose(chunk.cluster_squares(clusters, weights), np.square(means) @ weights)
     traits = rng.normal(size=(len(chosen), 16))
     first, second = (
         part.times(as_traits(traits)) for part in (chunk.dosages(), chunk.homozygotes())
@@ -62,7 +73,7 @@ def test_scores(dtype, low, high, seed, people, terms):
     traits = rng.integers(low, high + 1, (people, 128)).astype(dtype)
     loadings, coefficients = rng.normal(size=(9, terms)), rng.normal(size=(terms, 128))
     rows, columns, out = rng.random(9), rng.random(128), np.empty((9, 128), np.float32)
-    coded = Chunk(pack(dosages), np.arange(people)).dosages()
+    coded = chunk_of(dosages).dosages()
     coded.scores(as_traits(traits), loadings, coefficients, rows, columns, out)
     twin = (imputed(dosages) @ traits - loadings @ coefficients) * rows[:, None] * columns
     np.testing.assert_allclose(out, twin, rtol=2e-7, atol=1e-9 * high)
@@ -85,13 +96,42 @@ def test_rounded_residuals_are_accurate_and_cannot_overflow(people, shape):
     assert (stats.zscore(rounded.astype(float)) - stats.zscore(residuals)).std() < 0.01
 
 
-def test_shuffle_makes_every_order_equally_often():
-    out = np.zeros((4, 48_000), np.int16)
-    shuffle(np.arange(4, dtype=np.int16), np.random.default_rng(0).random(out.shape), out)
+@pytest.mark.parametrize(
+    ("kernel", "values", "arrangements"),
+    [(shuffle, [0, 1, 2, 3, 4, 5], 24 * 2), (deal, [1, 0, 0, 1, 1, 0], 6 * 2)],
+)
+def test_every_order_inside_clusters_is_equally_likely(kernel, values, arrangements):
+    values, out = np.array(values, np.uint8), np.zeros((6, 48_000), np.uint8)
+    bits = np.random.default_rng(0).integers(2**32, size=out.shape, dtype=np.uint32)
+    large, small = [0, 2, 3, 5], [1, 4]
+    kernel(values, np.array(large + small, np.uint32), np.array([0, 4, 6]), bits, out)
     orders, counts = np.unique(out.T, axis=0, return_counts=True)
-    assert len(orders) == 24
-    assert (np.sort(orders) == np.arange(4)).all()
+    assert len(orders) == arrangements
+    for cluster in (large, small):
+        assert (np.sort(orders[:, cluster]) == np.sort(values[cluster])).all()
     assert stats.chisquare(counts).pvalue > 0.001
+
+
+def test_look_up():
+    rng = np.random.default_rng(0)
+    table, bits = (
+        rng.integers(-99, 99, 2**16, np.int16),
+        rng.integers(2**16, size=(9, 128), dtype="u2"),
+    )
+    look_up(table, bits, out := np.zeros(bits.shape, np.int16))
+    assert np.array_equal(out, table[bits])
+
+
+@given(seeds, st.integers(20, 3000))
+def test_add_weighted_sums_normal_scores_of_the_same_p(seed, df):
+    rng = np.random.default_rng(seed)
+    r, weights = rng.uniform(-0.5, 0.5, (3, 128)), rng.normal(size=3)
+    out, rows = np.ones((5, 128), np.float32), np.array([4, 0, 2])
+    table = Scale.of_correlations(df).normal_table
+    add_weighted((r * np.sqrt(df + 1)).astype(np.float32), table, weights, rows, out)
+    normal = np.sign(r) * stats.norm.isf(stats.t.sf(abs(r) * np.sqrt(df / (1 - r**2)), df))
+    np.testing.assert_allclose(out[rows], 1 + weights[:, None] * normal, atol=1e-4)
+    assert (out[[1, 3]] == 1).all()
 
 
 @given(seeds, st.integers(1, 5))
@@ -113,7 +153,7 @@ def test_cut_sums(are_z, seed, sizes):
     if are_z:
         values = rng.normal(0, 3, (300, 128)).astype(np.float32)
         scale, neg_log = (
-            Scale(normal_neg_log_p(Scale.z_grid(30)), True),
+            Scale.normal(),
             -stats.chi2.logsf(values**2.0, 1),
         )
     else:

@@ -189,7 +189,7 @@ def test_names_reach_the_tables_whole_and_ids_reach_a_later_stage(cohort):
     top = dict(read_table("pathway.pathways.tsv")[["PATHWAY", "TOP_GENES"]].to_numpy())
     assert top == {
         "'+1, or 5% (of β)": "'=SUM(A1)",
-        'a "quoted" set': "A,B",
+        'a "quoted" set': "[A,B]",
         "'@x": 'say "x" β',
         "NA": "NA",
     }

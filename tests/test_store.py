@@ -35,7 +35,7 @@ A, B = Run(out="a/run"), Run(out="b/run")
 
 @pytest.fixture(autouse=True)
 def _several_shards(cohort, monkeypatch):
-    monkeypatch.setattr(permute_stage, "_SHARD_SNPS", 500)
+    monkeypatch.setattr("pathwaycli.stages.shards._SHARD_SNPS", 500)
 
 
 def matrix_times():
@@ -57,8 +57,9 @@ def test_threads_and_memory_change_no_byte(monkeypatch, trait, covar, test):
     job = JOB | {"study": replace(STUDY, pheno_name=trait, covar=covar, gc_lambda=1.1)}
     artp(**job, sets=SETS, test=test, run=replace(A, threads=1))
     # Room for a few genes at a time, and for only some of the replicate traits.
-    monkeypatch.setattr("pathwaycli.workers._LEAST_BYTES", 120_000)
-    artp(**job, sets=SETS, test=test, run=replace(B, threads=3, memory=1))
+    monkeypatch.setattr("pathwaycli.workers._RESERVED_MB", 0)
+    monkeypatch.setattr("pathwaycli.workers._LEAST_BYTES", 0)
+    artp(**job, sets=SETS, test=test, run=replace(B, threads=3, memory=2))
     assert snapshot("a") == snapshot("b")
 
 
@@ -108,10 +109,11 @@ def test_snp_rows_that_were_not_kept_are_computed_again(monkeypatch):
     monkeypatch.setattr(permute_stage, "SMALL_SNP_MATRIX", 0)
     artp(**JOB, sets=SETS, test=BY_SNPS, run=B)
     export("snp", run=B)
-    assert snapshot("b") == {
-        name: data for name, data in snapshot("a").items() if ".z." not in name
-    }
-    permute(replicates=Replicates(save_snps=True), run=B)
+    assert not list(Path("b").rglob("*.z.npy"))
+    for table in ("pathways.tsv", "pathways.npy", "matrix.snp.tsv"):
+        assert Path(B.path(table)).read_bytes() == Path(A.path(table)).read_bytes()
+    for run in (A, B):
+        permute(replicates=Replicates(save_snps=True), run=run)
     assert snapshot("b") == snapshot("a")
 
 
@@ -199,7 +201,7 @@ def test_an_interrupted_run_carries_on():
 
     with pytest.raises(KeyboardInterrupt):
         artp(**JOB, sets=SETS, run=replace(A, progress=stop_after_two))
-    with pytest.raises(PathwayError, match="no finished replicates"):
+    with pytest.raises(PathwayError, match="lacks 2 of its 4 shards"):
         export(run=A)
     times = matrix_times()
     artp(**JOB, sets=SETS, run=A)

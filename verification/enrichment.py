@@ -18,15 +18,15 @@ from scipy.linalg.blas import sgemm
 
 from pathwaycli import EnrichmentTest, Genes, Sets, Study
 from pathwaycli.formats.lists import read_gene_sets
-from pathwaycli.formats.plink import read_filesets
+from pathwaycli.formats.plink import Filesets
 from pathwaycli.methods import nulls
 from pathwaycli.methods.artp import BLOCK, GENE_STEPS, Artp, choose_cuts
 from pathwaycli.methods.groups import Groups
-from pathwaycli.methods.pvalues import Scale, normal_neg_log_p
+from pathwaycli.methods.pvalues import Scale
 from pathwaycli.study.genes import map_genes
 from pathwaycli.study.genotypes import Genotypes, as_traits
 from pathwaycli.study.sets import match_sets
-from pathwaycli.study.snps import KEPT, loci, screen_snps
+from pathwaycli.study.snps import KEPT, in_genome_order, loci, screen_snps
 
 COLUMNS = 4 * BLOCK
 REACH = 1_000_000
@@ -38,10 +38,11 @@ class Panel:
     """The standardised genotypes of common SNPs in genes, with the genes and sets."""
 
     def __init__(self, bfile, genes, sets):
-        fam, bim, beds = read_filesets([bfile])
-        snps, people = screen_snps(Study(bfile=bfile), bim), len(fam.iid.text)
+        bim, beds = Filesets([bfile]).read()
+        snps, people = in_genome_order(bim), beds[0].people
+        screen_snps(Study(bfile=bfile, chr="1-22"), snps)
         chunk = Genotypes(beds, np.arange(people)).read(snps["ROW"].to_numpy())
-        common = np.abs(chunk.alleles / chunk.called - 1) <= 1 - 2 * Study.maf
+        common = np.abs(chunk.copies[2] - chunk.copies[0]) / chunk.called <= 1 - 2 * Study.maf
         usable = common & (snps["REASON"] == KEPT).to_numpy()
         snps = snps[usable].reset_index(drop=True)
         self.gene_map = map_genes(Genes(genes=genes), snps)
@@ -118,7 +119,7 @@ def run_traits(panel, names, scenario, part, traits):
     """Traits x nulls x (P, Q) x sets: all, or the planted one. The traits share replicates."""
     rng = np.random.default_rng([list(SCENARIOS).index(scenario), part])
     sizes, sets = panel.genes.sizes, panel.sets.genes
-    scale = Scale(normal_neg_log_p(Scale.z_grid(200)), are_z=True)
+    scale = Scale.normal(200**2)
     genes = Artp(panel.genes, choose_cuts(sizes, None, GENE_STEPS, False), scale, COLUMNS, True)
     for block in reversed(range(COLUMNS // BLOCK)):
         genes.add_block(block, z := panel.noise(rng, BLOCK))

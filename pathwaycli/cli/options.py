@@ -163,6 +163,8 @@ replicates = _section(
     _SNP_CUTS,
     _CLASSIC,
     _flag("--save-snps", "Keep the SNP matrix whatever its size, in a store fit to share."),
+    _value("--scheduler", "ADDRESS", "Make the shards on this Dask cluster, or on slurm."),
+    _value("--workers", "N", "Jobs that --scheduler slurm starts."),
 )
 sets = _section(
     "Pathways",

@@ -1,6 +1,7 @@
 """Summary statistics: which column is which, and the rows as standard columns."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 
@@ -11,10 +12,11 @@ import pyarrow.compute as pc
 
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.formats.arrays import flags, strings
+from pathwaycli.formats.builds import named_build
 from pathwaycli.formats.chromosomes import chromosome_codes
 from pathwaycli.formats.column import Column
 from pathwaycli.formats.table import Table, header_key
-from pathwaycli.formats.text import Numbered, Text
+from pathwaycli.formats.text import Numbered, Text, read_lines
 from pathwaycli.methods.pvalues import normal_neg_log_p, normal_z
 from pathwaycli.options import FilePath
 
@@ -54,6 +56,14 @@ def _chosen_columns(terms: Sequence[str]) -> dict[str, str]:
     return chosen
 
 
+def _named_build(text: Text) -> str | None:
+    """In a comment, or in the file that the GWAS Catalog puts beside it."""
+    lines = [line for _, line in text.head if line[0] == "#"]
+    if os.path.isfile(beside := f"{text.path}-meta.yaml"):
+        lines += [line for _, line in read_lines(beside) if "genome_assembly" in line]
+    return named_build("\n".join(lines))
+
+
 def _tiny_neg_log(cell: str) -> float:
     """Infinite for a plain 0. Minus that for a 0 like 0.0000, which bounds p by its digits."""
     p = Decimal(cell.replace(",", "."))
@@ -88,7 +98,7 @@ class Sumstats:
             _chosen_columns(columns),
         )
         self.path = text.path
-        self.comments = "\n".join(line for _, line in text.head if line[0] == "#")
+        self.build = _named_build(text)
         roles = {role: names.split() for role, names in ROLES.items()}
         roles |= {role: [header_key(name)] for role, name in chosen.items()}
         self._table = table = Table(text, roles, required=2)

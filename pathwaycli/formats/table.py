@@ -64,7 +64,7 @@ class Table:
         self._delimiter = delimiter or choose_delimiter(
             [line for _, line in head if line[0] != "#"], usual_width
         )
-        rows = [(number, self.fields(line)) for number, line in head]
+        rows = [(number, self.fields(line) or [""]) for number, line in head]
         widths = Counter(len(fields) for _, fields in rows if fields[0][:1] != "#")
         self.width = max(widths, key=lambda width: (widths[width], width), default=0)
         self.first_line = rows[0][1] if rows else []

@@ -71,7 +71,10 @@ def _make_sets(
     names = panel.gene_map.genes["GENE"].to_numpy()
     if request.design.sizes:
         return {"PATHWAY": names.tolist()}
-    if listed := read_gene_sets(limits.sets) or panel.gene_map.sets:
+    listed = read_gene_sets(limits.sets) or panel.gene_map.sets
+    if (
+        limits.sets or len(listed) > request.design.enrichment
+    ):  # One set, as of a plain map, has no rivals.
         return listed
     if request.bfile and not request.design.enrichment:
         return {"ALL": names.tolist()}

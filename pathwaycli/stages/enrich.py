@@ -25,7 +25,7 @@ from pathwaycli.stages.permute import (
 )
 from pathwaycli.stages.sources import stored_columns
 from pathwaycli.stages.studies import plan_study
-from pathwaycli.stages.tables import log_top
+from pathwaycli.stages.tables import gene_list, log_top
 from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap
 from pathwaycli.study.scan import Scan
@@ -120,7 +120,7 @@ def _test_sets(
             )
         names = gene_map.genes["GENE"].to_numpy()
         leading = [
-            ",".join(names[genes]) or "NA" for genes in enrichment.leading_genes(null(range(1))[0])
+            gene_list(names[genes]) or "NA" for genes in enrichment.leading_genes(null(range(1))[0])
         ]
         table = _table(pathways, name, es, found, perms, leading)
         final = MatrixFile.create(file, shape, transposed=True)

@@ -16,7 +16,7 @@ from pathwaycli.options import Run
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.permute import require_finished
 from pathwaycli.stages.sources import snp_source, stored_genes
-from pathwaycli.study.names import find_names
+from pathwaycli.study.sets import find_genes
 from pathwaycli.study.snps import find_snps
 from pathwaycli.study.source import Source, read_whole
 
@@ -84,7 +84,9 @@ def export(
         if level == "gene":
             names = gene_map.genes["GENE"]
             rows = (
-                _named_rows(find_names(names, ids), ids, "genes") if ids else np.arange(len(names))
+                _named_rows(find_genes(gene_map.genes, ids), ids, "genes")
+                if ids
+                else np.arange(len(names))
             )
             source = stored_genes(job.store.shards(), columns, job.workers)
         else:

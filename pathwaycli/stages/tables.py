@@ -14,6 +14,11 @@ from pathwaycli.study.sets import Pathways
 log = logging.getLogger(__name__)
 
 
+def gene_list(names: np.ndarray) -> str:
+    """Joined by commas. A name that holds one stands in brackets."""
+    return ",".join(f"[{name}]" if "," in name else name for name in names)
+
+
 def _whole(values: pd.Series) -> pd.Series:
     """Integers, with NA for what is 0 or unknown."""
     known = values > 0
@@ -87,7 +92,7 @@ def pathway_table(
     table = pathways.table.assign(
         N_SNPS=[len(gene_map.snps.union(members)) for members in pathways.genes],
         **_test_columns(observed),
-        TOP_GENES=[",".join(names[genes]) for genes in top],
+        TOP_GENES=[gene_list(names[genes]) for genes in top],
         P_NO_TOP=no_top,
     )
     return table.take(np.lexsort([table["PATHWAY"], -observed["strength"], table["P"]]))

@@ -40,18 +40,23 @@ class Shard:
     def has_snps(self) -> bool:
         return self._holds("z")
 
+    def _checked(self, matrix: str) -> Path:
+        if not self._files.checksums:
+            self._holds()
+        return self._files.checked(f"{self._name(matrix)}.npy")
+
     def observed(self) -> np.ndarray:
-        return self._files.array(self._name("observed"))
+        return np.load(self._checked("observed"))
 
     def read(
         self, matrix: str, rows: np.ndarray | range, columns: range | None = None
     ) -> np.ndarray:
-        with open(self._files.checked(f"{self._name(matrix)}.npy"), "rb") as file:
+        with open(self._checked(matrix), "rb") as file:
             return MatrixFile.open(file).read(rows, columns)
 
     def read_columns(self, matrix: str, columns: range) -> np.ndarray:
         """A narrow strip, for which a memory map beats a read for each row."""
-        mapped = np.load(self._files.checked(f"{self._name(matrix)}.npy"), mmap_mode="r")
+        mapped = np.load(self._checked(matrix), mmap_mode="r")
         return np.array(mapped[:, columns.start : columns.stop])
 
     @contextmanager

@@ -199,7 +199,9 @@ def scan_with_reference(
         f"{len(parts[0].model.weights):,} reference people"
     )
     origin = Genotyped.of(parts, "", people)
-    scan = finish_scan(study, snps, Facts("sumstats", test, key=""), origin)
+    # The file's build is the reference's too if their positions agree.
+    build = file.build if rows["BP"].any() and not matches.moved else None
+    scan = finish_scan(study, snps, Facts("sumstats", test, key="", build=build), origin)
     return replace(scan, origin=replace(origin, secret=scan.facts.key))
 
 
@@ -216,5 +218,5 @@ def scan_without_reference(study: Study, file: Sumstats, workers: Workers) -> Sc
     )
     _screen(study, snps)
     drop_rare(study, snps, np.minimum(snps["FREQ"], 1 - snps["FREQ"]))
-    facts = Facts("sumstats", "the file's p-values", key="", most_perms=0)
+    facts = Facts("sumstats", "the file's p-values", key="", most_perms=0, build=file.build)
     return finish_scan(study, snps, facts, None)
