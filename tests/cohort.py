@@ -9,14 +9,16 @@ MISSING = 3
 SPACING = 5000
 
 
-def draw_dosages(rng, people, snps, missing=0.0, ancestry=None, linkage=0.8, rarest=0.05):
+def draw_dosages(
+    rng, people, snps, missing=0.0, ancestry=None, linkage=0.8, rarest=0.05, commonest=0.5
+):
     """SNPs x people. Each haplotype keeps its quantile from SNP to SNP, or draws a new one."""
     dosages = np.empty((snps, people), np.uint8)
     quantile = rng.random((2, people), np.float32)
     for snp in range(snps):
         draw = rng.random((2, people), np.float32)
         quantile = np.where(draw < linkage, quantile, (draw - linkage) / (1 - linkage))
-        frequency = rng.uniform(rarest, 0.5)
+        frequency = rng.uniform(rarest, commonest)
         if ancestry is not None:
             frequency = frequency * (1 + rng.uniform(-0.6, 0.6) * ancestry)
         dosages[snp] = (quantile < frequency).sum(axis=0)

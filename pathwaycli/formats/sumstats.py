@@ -108,7 +108,7 @@ class Sumstats:
         self._test = self._main_test(text) if "TEST" in self._places else None
         names = table.header or []
         self._layout = ", ".join(names)
-        found = (f"{role}={names[place]}" for role, place in self._places.items())
+        found = (f"{role}={names[place]}" for role, place in self._places.items() if role in ROLES)
         log.info(f"{self.path}: columns {' '.join(found)}.")
 
     def has(self, *roles: str) -> bool:

@@ -136,7 +136,10 @@ def _compare_frequencies(study: Study, snps: pd.DataFrame, panel: pd.DataFrame) 
         return
     as_written = given.where(snps["SIGN"] >= 0, 1 - given)
     folded = (snps["SIGN"] == 0) | (as_written[usable].max() <= 0.5)
-    if ((given - 0.5) * (ours - 0.5))[usable & ~folded].sum() < 0 and usable.sum() >= _ENOUGH:
+    as_given, reversed_ = (
+        (side - ours)[usable & ~folded].abs().sum() for side in (given, 1 - given)
+    )
+    if 2 * reversed_ < as_given and usable.sum() >= _ENOUGH:
         log.warning(f"The frequencies in {study.sumstats} are those of the other allele, not A1's.")
         snps["FREQ"] = given = 1 - given
     given, ours = (side.where(~folded, np.minimum(side, 1 - side)) for side in (given, ours))
