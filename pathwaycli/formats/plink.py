@@ -175,8 +175,8 @@ def _read_bim(prefix: str) -> pd.DataFrame:
     )
     return pd.DataFrame(
         {
-            "CHR": chromosome_codes(strings(chromosome.filled())),
-            "BP": position.positions(),
+            "CHR": chromosome_codes(strings(chromosome.filled())).astype(np.int8),
+            "BP": position.positions().astype(np.int32),
             "SNP": strings(snp.filled()),
             "A1": strings(a1.filled()),
             "A2": strings(a2.filled()),

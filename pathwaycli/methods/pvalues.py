@@ -21,7 +21,7 @@ def normal_neg_log_p(z: np.ndarray) -> np.ndarray:
 
 def normal_z(neg_log: np.ndarray) -> np.ndarray:
     """The size of a standard normal variable with this two-sided p."""
-    return np.abs(special.ndtri_exp(-neg_log - np.log(2)))
+    return np.abs(special.ndtri_exp(-np.log(2) - neg_log))
 
 
 def t_neg_log_p(r_squared: np.ndarray, df: int) -> np.ndarray:

@@ -21,14 +21,14 @@ from pathwaycli.study.dropped import log_dropped
 from pathwaycli.study.imported import scan_imported
 from pathwaycli.study.meta import Contribution, scan_meta
 from pathwaycli.study.people import choose_people, choose_reference
-from pathwaycli.study.scan import Genotyped, Imported, Member, Scan, digest
+from pathwaycli.study.scan import SNP_BYTES, Genotyped, Imported, Member, Scan, digest
 from pathwaycli.study.snps import in_genome_order, screen_snps
 from pathwaycli.study.sumstats import scan_with_reference, scan_without_reference
 
 log = logging.getLogger(__name__)
 
 _FEW_SNPS = 10_000
-_SNP_BYTES, _PERSON_BYTES = 300, 1000  # At the peak, in all their tables.
+_GENOTYPED_SNP_BYTES, _PERSON_BYTES = 2 * SNP_BYTES, 1000  # At the peak, in all their tables.
 _SEED_GAP = 2**40
 
 
@@ -45,7 +45,7 @@ def _filesets(study: Study, job: Job) -> Filesets:
     )
     people = len(files.fam.iid.lines)
     job.workers.reserve(
-        files.snps * _SNP_BYTES + people * _PERSON_BYTES,
+        files.snps * _GENOTYPED_SNP_BYTES + people * _PERSON_BYTES,
         f"{files.snps:,} SNPs of {people:,} people",
     )
     return files
@@ -125,7 +125,7 @@ def _contribution(path: FilePath, job: Job) -> tuple[Contribution, int | None]:
     scan, stored = store.scan(), store.settings("replicates")
     if scan.facts.kind in ("meta", "imported"):
         raise PathwayError(f"{name} is not from genotypes or --sumstats, as --meta needs.")
-    job.workers.reserve(len(scan.snps) * _SNP_BYTES, f"The {len(scan.snps):,} SNPs of {name}")
+    job.workers.reserve(3 * len(scan.snps) * SNP_BYTES, f"The {len(scan.snps):,} SNPs of {name}")
     rows, most, seed = np.arange(len(scan.snps)), scan.facts.most_perms, None
     try:
         if most != 0:
@@ -173,7 +173,7 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
     log.info(f"Store: {job.store.path}.")
     if study is None:
         scan = job.store.scan()
-        job.workers.reserve(len(scan.snps) * _SNP_BYTES, f"{len(scan.snps):,} SNPs")
+        job.workers.reserve(len(scan.snps) * SNP_BYTES, f"{len(scan.snps):,} SNPs")
         log.info(f"Stored study: {len(scan.snps):,} SNPs; {scan.facts.test}.")
         return StudyPlan(scan, None, is_new=False)
 

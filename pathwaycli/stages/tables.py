@@ -23,9 +23,9 @@ def _whole(values: pd.Series) -> pd.Series:
     """Integers, with NA for what is 0 or unknown."""
     known = values > 0
     return (
-        values.round().astype(np.int64)
+        values.round().astype(np.int32)
         if known.all()
-        else values.where(known).round().astype("Int64")
+        else values.where(known).round().astype("Int32")
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.arrays import arrow, as_lines
+from pathwaycli.formats.arrays import arrow, as_lines, only_rows
 from pathwaycli.formats.binary import MatrixFile
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.plink import Bed
@@ -23,6 +23,7 @@ from pathwaycli.study.snps import KEPT
 
 # What a study may know of a SNP besides LOGP, its -ln p. A1 is the allele that Z speaks of.
 MEASURES = ("N", "N_EFF", "FREQ", "BETA", "SE", "Z")
+SNP_BYTES = 150  # In the table of a scan, and in the work on it.
 _VALUES_AT_ONCE = 2**20
 
 
@@ -131,12 +132,12 @@ def digest(*columns: np.ndarray | pd.Series) -> str:
     """A fingerprint of values, whatever file they came from."""
     state = hashlib.sha256()
     for column in columns:
-        if column.dtype.kind == "O":
-            data = memoryview(as_lines(arrow(column)).as_buffer())
-        else:
-            data = np.ascontiguousarray(column).data
-        state.update(data.nbytes.to_bytes(8))
-        state.update(data)
+        state.update(int(column.size).to_bytes(8))
+        if column.dtype.kind != "O":
+            state.update(np.ascontiguousarray(column).data)
+            continue
+        for part in split_evenly(len(column), _VALUES_AT_ONCE):
+            state.update(as_lines(arrow(column[part])).as_buffer())
     return state.hexdigest()[:32]
 
 
@@ -155,8 +156,7 @@ def finish_scan(study: Study, snps: pd.DataFrame, facts: Facts, origin: Origin |
     for name in MEASURES:
         if name not in snps:
             snps[name] = np.float32(np.nan)
-    # A column at a time, so that the table is never held twice.
-    snps = pd.DataFrame({name: snps.pop(name).array[kept] for name in list(snps)}, copy=False)
+    snps = only_rows(snps, kept)
     factor = study.gc_lambda
     if factor is None:
         factor = inflation(snps["LOGP"].to_numpy()) if study.gc else 1

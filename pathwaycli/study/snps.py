@@ -8,6 +8,7 @@ import pandas as pd
 
 from pathwaycli.errors import UsageError
 from pathwaycli.formats import chromosomes
+from pathwaycli.formats.arrays import only_rows, repeated
 from pathwaycli.formats.lists import read_names
 from pathwaycli.formats.regions import read_ranges
 from pathwaycli.options import Study, require
@@ -26,7 +27,7 @@ def loci(chromosome: np.ndarray, position: np.ndarray) -> np.ndarray:
 def unique_ids(snps: pd.DataFrame) -> pd.Series:
     """Each SNP's id; CHR:BP:A1:A2 where it has none or shares it; numbered if that repeats."""
     ids = snps["SNP"]
-    if not (unclear := (ids.duplicated(keep=False) | (ids == ".")).to_numpy(bool)).any():
+    if not (unclear := repeated(ids) | (ids == ".").to_numpy(bool)).any():
         return ids
     rows = snps.loc[unclear, ["CHR", "BP", "A1", "A2"]].astype(ids.dtype)
     named = rows["CHR"] + ":" + rows["BP"] + ":" + rows["A1"] + ":" + rows["A2"]
@@ -53,18 +54,17 @@ def _chosen_chromosomes(terms: Sequence[str | int]) -> list[int]:
 
 def drop(snps: pd.DataFrame, unwanted: np.ndarray | pd.Series, reason: str) -> None:
     """Give a REASON to those that have none yet."""
-    reasons = snps["REASON"].to_numpy(copy=True)
     if len(rows := np.flatnonzero(unwanted)):
+        reasons = snps["REASON"].to_numpy(copy=True)
         reasons[rows[reasons[rows] == KEPT]] = reason
         snps["REASON"] = reasons
 
 
 def in_genome_order(listed: pd.DataFrame) -> pd.DataFrame:
-    """With the unique ID, the ROW in `listed`, and an empty REASON."""
-    place = loci(listed["CHR"].to_numpy(), listed["BP"].to_numpy())
-    order = np.argsort(place, kind="stable")
-    snps = listed.copy(deep=False) if (np.diff(place) >= 0).all() else listed.take(order)
-    snps.index = pd.RangeIndex(len(snps))
+    """With the unique ID, the ROW in `listed`, and an empty REASON. It empties `listed`."""
+    order = np.argsort(loci(listed["CHR"].to_numpy(), listed["BP"].to_numpy()), kind="stable")
+    order = order.astype(np.int32)
+    snps = only_rows(listed, np.ones(len(order), bool) if (order[1:] > order[:-1]).all() else order)
     snps["ID"], snps["ROW"], snps["REASON"] = unique_ids(snps), order, KEPT
     return snps
 

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.arrays import among
+from pathwaycli.formats.arrays import among, only_rows, stacked
 from pathwaycli.formats.chromosomes import MT
 from pathwaycli.formats.plink import Bed
 from pathwaycli.formats.sumstats import Sumstats, with_z
@@ -17,9 +18,9 @@ from pathwaycli.options import Study
 from pathwaycli.study.alleles import Matches, match_snps
 from pathwaycli.study.cohort import reference_parts, score_parts
 from pathwaycli.study.people import People
-from pathwaycli.study.scan import Facts, Genotyped, Scan, digest, finish_scan
+from pathwaycli.study.scan import SNP_BYTES, Facts, Genotyped, Scan, digest, finish_scan
 from pathwaycli.study.scoring import drop_rare
-from pathwaycli.study.snps import KEPT, drop, in_genome_order, loci, screen_snps
+from pathwaycli.study.snps import KEPT, drop, in_genome_order, loci, screen_snps, unique_ids
 from pathwaycli.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -88,38 +89,39 @@ def _check_match_rate(
 
 def _refuse_filtered(study: Study, neg_log: pd.Series) -> None:
     """Even for height in half a million people, a quarter of the p-values are above 0.5."""
-    p = np.exp(-neg_log.dropna())
-    if (len(p) >= 20 and p.max() <= 0.1) or (len(p) >= 2 * _ENOUGH and (p > 0.5).mean() < 0.01):
+    count, large, largest = neg_log.count(), (neg_log < np.log(2)).sum(), np.exp(-neg_log.min())
+    if (count >= 20 and largest <= 0.1) or (count >= 2 * _ENOUGH and large < 0.01 * count):
         raise PathwayError(
-            f"{study.sumstats} seems to be filtered by significance: {(p > 0.5).sum():,} of "
-            f"{len(p):,} p-values are above 0.5, and the largest is {p.max():.2g}. Every gene "
+            f"{study.sumstats} seems to be filtered by significance: {large:,} of "
+            f"{count:,} p-values are above 0.5, and the largest is {largest:.2g}. Every gene "
             "would seem associated. Give the whole file."
         )
 
 
 def _drop_repeats(study: Study, snps: pd.DataFrame, same: list[str]) -> pd.DataFrame:
-    """One row for each SNP. It is dropped if its rows disagree."""
-    if not (repeated := snps.duplicated(same, keep=False)).any():
-        return snps
-    copies = snps.loc[repeated & snps["LOGP"].notna(), [*same, "LOGP"]]
-    kinds = copies.groupby(same)["LOGP"].transform("nunique")
-    if 2 * (kinds > 1).sum() > len(snps) > _ENOUGH:
+    """One row for each SNP of a table in genome order. It is dropped if its rows disagree."""
+    neighbours = np.diff(snps["BP"]) == 0
+    rows = np.r_[neighbours, False] | np.r_[False, neighbours]
+    copies = pd.DataFrame({name: snps[name][rows] for name in [*same, "LOGP"]})
+    copies = copies.sort_values("LOGP", kind="stable")  # A row without a p-value comes last.
+    clash = copies.groupby(same)["LOGP"].transform("nunique") > 1
+    if 2 * clash.sum() > len(snps) > _ENOUGH:
         raise PathwayError(
             f"Most SNPs in {study.sumstats} have several rows, with different p-values. "
             "Keep one trait and one test."
         )
-    spare = repeated.copy()
-    spare[copies.index[~copies.duplicated(same)]] = False
-    snps = snps.assign(CLASH=(kinds > 1).reindex(snps.index, fill_value=False))
-    return snps[~spare].reset_index(drop=True)
+    disagree, spare = np.zeros((2, len(snps)), bool)
+    disagree[copies.index], spare[copies.index] = clash, copies.duplicated(same)
+    drop(snps, disagree, "on several rows that disagree")
+    return only_rows(snps, ~spare)
 
 
 def _screen(study: Study, snps: pd.DataFrame) -> None:
     screen_snps(study, snps)
-    if "CLASH" in snps:
-        drop(snps, snps.pop("CLASH"), "on several rows that disagree")
     drop(snps, snps["LOGP"].isna(), "no p-value")
-    usual = snps["N"].groupby(snps["CHR"]).quantile(0.9)[snps["CHR"]].to_numpy()
+    usual = np.full(len(snps), np.nan, np.float32)
+    for start, stop in pairwise(np.searchsorted(snps["CHR"], range(MT + 2))):
+        usual[start:stop] = snps["N"][start:stop].quantile(0.9)
     drop(
         snps, (snps["N"] * _N_RATIO < usual) | (snps["N"] > usual * _N_RATIO), "N far from the rest"
     )
@@ -208,17 +210,28 @@ def scan_with_reference(
     return replace(scan, origin=replace(origin, secret=scan.facts.key))
 
 
+def _within_memory(file: Sumstats, workers: Workers) -> Iterator[pd.DataFrame]:
+    count = 0
+    for piece in file.pieces(workers.stream):
+        count += len(piece)
+        workers.reserve(len(piece) * SNP_BYTES, f"The first {count:,} rows of {file.path}")
+        yield piece
+
+
 def scan_without_reference(study: Study, file: Sumstats, workers: Workers) -> Scan:
-    rows = pd.concat(file.pieces(workers.stream), ignore_index=True)
+    rows = stacked(_within_memory(file, workers))
+    count = len(rows)
     if not rows["BP"].any():
         raise PathwayError(
             f"{study.sumstats} has no positions. Add a reference that has them, with --bfile."
         )
     log.info(f"{len(rows):,} rows in {study.sumstats}.")
     _refuse_filtered(study, rows["LOGP"])
-    snps = in_genome_order(
-        _drop_repeats(study, with_z(rows, file.path), ["CHR", "BP", "SNP", "A1", "A2"])
-    )
+    snps = in_genome_order(with_z(rows, file.path))
+    del snps["ROW"]
+    snps = _drop_repeats(study, snps, ["CHR", "BP", "SNP", "A1", "A2"])
+    if len(snps) < count:
+        snps["ID"] = unique_ids(snps)
     _screen(study, snps)
     drop_rare(study, snps, np.minimum(snps["FREQ"], 1 - snps["FREQ"]))
     facts = Facts("sumstats", "the file's p-values", key="", most_perms=0, build=file.build)
