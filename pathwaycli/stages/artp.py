@@ -14,6 +14,7 @@ from pathwaycli.stages import tables
 from pathwaycli.stages.job import Job, check_disk, start_job
 from pathwaycli.stages.pathways import PathwayTester, without_top_locus
 from pathwaycli.stages.permute import choose_genes, make_replicates, plan_replicates
+from pathwaycli.stages.records import describe_replicates, describe_sets, write_record
 from pathwaycli.stages.rounds import Rounds
 from pathwaycli.stages.studies import plan_study
 from pathwaycli.study.sets import Pathways, match_sets
@@ -76,13 +77,32 @@ def _test_pathways(
     return table.reset_index(drop=True)
 
 
-def _note_polygenic(genes: pd.DataFrame) -> None:
-    share = (genes["P"] < _NOTABLE).mean()
-    if share > _POLYGENIC_SHARE and len(genes) >= _POLYGENIC_ROWS:
+def _note_polygenic(genes: pd.DataFrame) -> bool:
+    share = float((genes["P"] < _NOTABLE).mean())
+    if polygenic := share > _POLYGENIC_SHARE and len(genes) >= _POLYGENIC_ROWS:
         log.warning(
             f"{share:.0%} of the genes have P < {_NOTABLE}, so nearly any set of them holds some "
             "signal. pathway enrich tells which sets have more than other genes."
         )
+    return polygenic
+
+
+def _record(
+    results: Results,
+    polygenic: bool,
+    pathways: Pathways | None,
+    limits: Sets,
+    tester: PathwayTester,
+) -> None:
+    plan, test, job = tester.plan, tester.test, tester.job
+    written = {"genes.tsv": results.genes}
+    own = {"replicates": describe_replicates(job.store), "polygenic": polygenic}
+    if pathways:
+        written["pathways.tsv"] = results.pathways
+        own["sets"] = describe_sets(pathways, results.pathways, limits, plan.gene_map)
+        cuts = test.gene_cuts and sorted(set(map(int, test.gene_cuts)))
+        own["test"] = {"--level": test.level, "--gene-cuts": cuts}
+    write_record("artp", plan.study.scan, plan.gene_map, written, own, job)
 
 
 def artp(
@@ -96,7 +116,7 @@ def artp(
 ) -> Results:
     """Test genes and pathways, first running whichever earlier stages the store lacks.
 
-    Writes OUT.genes.tsv and, if there are sets, OUT.pathways.tsv and OUT.pathways.npy.
+    Writes OUT.genes.tsv and OUT.artp.json; with sets, also OUT.pathways.tsv and OUT.pathways.npy.
     """
     limits = sets or Sets()
     with start_job(run) as job:
@@ -122,5 +142,6 @@ def artp(
         else:
             job.outdate("pathways.tsv")
             log.info("No --sets were given, so no pathway was tested.")
-        _note_polygenic(gene_table)
-    return Results(gene_table.reset_index(drop=True), table)
+        results = Results(gene_table.reset_index(drop=True), table)
+        _record(results, _note_polygenic(gene_table), pathways, limits, tester)
+    return results

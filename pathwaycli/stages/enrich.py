@@ -23,6 +23,7 @@ from pathwaycli.stages.permute import (
     make_replicates,
     plan_replicates,
 )
+from pathwaycli.stages.records import describe_replicates, describe_sets, write_record
 from pathwaycli.stages.sources import stored_columns
 from pathwaycli.stages.studies import plan_study
 from pathwaycli.stages.tables import gene_list, log_top
@@ -89,8 +90,8 @@ def _test_sets(
     pathways: Pathways,
     gene_map: GeneMap,
     job: Job,
-) -> pd.DataFrame:
-    """Return the table, and write the scores with their rows in the table's order."""
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the table and the genes' observed scores, and write the sets' in the table's order."""
     null, perms = evidence.null(name), evidence.columns - 1
     enrichment = evidence.scorer(name, pathways.genes, weight)
     path, shape = job.run.path("enrich.npy"), (perms + 1, len(pathways.genes))
@@ -118,15 +119,20 @@ def _test_sets(
             raise PathwayError(
                 "No set's score varies over the replicates. Raise --perms, or use more genes."
             )
-        names = gene_map.genes["GENE"].to_numpy()
-        leading = [
-            gene_list(names[genes]) or "NA" for genes in enrichment.leading_genes(null(range(1))[0])
-        ]
+        names, observed = gene_map.genes["GENE"].to_numpy(), null(range(1))[0]
+        leading = [gene_list(names[genes]) or "NA" for genes in enrichment.leading_genes(observed)]
         table = _table(pathways, name, es, found, perms, leading)
         final = MatrixFile.create(file, shape, transposed=True)
         for rows, piece in pieces(0):
             final.write(np.array(rows), piece[:, table.index])
-    return table.reset_index(drop=True)
+    return table.reset_index(drop=True), observed
+
+
+def _ranking(gene_map: GeneMap, scores: np.ndarray) -> dict[str, list]:
+    """Enough to draw any set's running score."""
+    starts, ends = gene_map.extents()
+    columns = {"GENE": gene_map.genes["GENE"], "SCORE": scores, "START": starts, "END": ends}
+    return {name: values.tolist() for name, values in columns.items()}
 
 
 def enrich(
@@ -140,7 +146,7 @@ def enrich(
 ) -> pd.DataFrame:
     """Test each set for enrichment, first running whichever earlier stages its null needs.
 
-    Returns the table written to OUT.enrich.tsv, and writes OUT.enrich.npy.
+    Returns the table written to OUT.enrich.tsv, and writes OUT.enrich.npy and OUT.enrich.json.
     """
     test, replicates = test or EnrichmentTest(), replicates or Replicates()
     limits = test.limits(sets or Sets())
@@ -169,7 +175,7 @@ def enrich(
             log.warning(f"--null {null} {_CAVEATS[null]}")
         stored = (partial(stored_columns, job.store.shards(), name) for name in ("p", "chi2"))
         evidence = gather_evidence(scan, gene_map, settings["--perms"], settings["--seed"], *stored)
-        table = _test_sets(evidence, null, test.weight, pathways, gene_map, job)
+        table, scores = _test_sets(evidence, null, test.weight, pathways, gene_map, job)
         flat = dropped_table(
             "set", table["PATHWAY"][table["P"].isna()], "one score in all replicates"
         )
@@ -178,4 +184,12 @@ def enrich(
         job.write(pd.concat([*earlier, pathways.dropped, flat]), "enrich.dropped.tsv")
         job.write(table, "enrich.tsv")
         log_top(table.dropna(subset="P"), "sets")
+        own = {
+            "replicates": describe_replicates(job.store) if null in nulls.FROM_REPLICATES else None,
+            "sets": describe_sets(pathways, table, limits, gene_map),
+            "test": {"--null": null, "--weight": float(test.weight)}
+            | {name: settings[name] for name in ("--perms", "--seed")},
+            "ranking": _ranking(gene_map, scores),
+        }
+        write_record("enrich", scan, gene_map, {"enrich.tsv": table}, own, job)
     return table
