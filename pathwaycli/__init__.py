@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pathwaycli.stages.enrich import enrich
     from pathwaycli.stages.export import export
     from pathwaycli.stages.permute import permute
+    from pathwaycli.stages.report import report
     from pathwaycli.stages.simulate import simulate
 
 __version__ = "0.1.0"
@@ -32,6 +33,7 @@ __all__ = [
     "enrich",
     "export",
     "permute",
+    "report",
     "simulate",
 ]
 

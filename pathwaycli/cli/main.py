@@ -12,6 +12,7 @@ from pathwaycli.cli.assoc import assoc
 from pathwaycli.cli.enrich import enrich
 from pathwaycli.cli.export import export
 from pathwaycli.cli.permute import permute
+from pathwaycli.cli.report import report
 from pathwaycli.cli.simulate import simulate
 
 
@@ -30,7 +31,7 @@ class _Stages(click.Group):
 
 @click.group(
     cls=_Stages,
-    commands=[assoc, permute, artp, enrich, simulate, export],
+    commands=[assoc, permute, artp, enrich, simulate, export, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="pathway %(version)s")
