@@ -6,12 +6,20 @@ PANEL ?= --bfile $(PATHWAY_DATA)/genotypes/1000g_eur_chr13-22 \
 	--genes $(PATHWAY_DATA)/genes/refseq_grch37.genes.gz \
 	--sets $(PATHWAY_DATA)/genesets/go_bp.symbols.gmt.gz
 
-.PHONY: example test format bench verify verify-enrich example-data clean
+.PHONY: example report-picture test format bench verify verify-enrich example-data clean
 
 example: .venv/installed
 	$(BIN)/pathway artp --bfile $(EXAMPLE) --genes $(EXAMPLE).genes --sets $(EXAMPLE).gmt \
 		--out results/example --force
 	@head -n 6 results/example.pathways.tsv | cut -f 1,3,5,6,8,10
+	$(BIN)/pathway enrich --sets $(EXAMPLE).gmt --out results/example
+	$(BIN)/pathway report --out results/example
+
+# Chromium does not start as root with its sandbox on.
+report-picture: example
+	chromium --headless --disable-background-networking --hide-scrollbars \
+		$(if $(filter 0,$(shell id -u)),--no-sandbox) --window-size=1200,1036 \
+		--screenshot=docs/report.png results/example.html
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
