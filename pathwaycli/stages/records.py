@@ -39,7 +39,8 @@ def _tally(dropped: pd.DataFrame) -> list[list[Any]]:
 
 
 def _options(settings: Settings) -> Settings:
-    return {name: value for name, value in settings.items() if name.startswith("--")}
+    """Sorted, because new settings and stored ones come in different orders."""
+    return {name: settings[name] for name in sorted(settings) if name.startswith("--")}
 
 
 def describe_study(scan: Scan, store: Store) -> Record:
