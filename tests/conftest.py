@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from hypothesis import settings
-from hypothesis import strategies as st
 
 from tests.cohort import write_cohort
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
 
 ROOT = Path(__file__).parents[1]
 
@@ -52,14 +52,3 @@ def _rounds_only_when_asked(monkeypatch):
 def cohort(small_cohort, tmp_path):
     """c.bed, c.pheno, c.covar, c.genes, c.gmt and the rest, in the working folder."""
     shutil.copytree(small_cohort, tmp_path, dirs_exist_ok=True)
-
-
-def damage(data, text):
-    """The text with some stretches replaced by stray bytes, for hypothesis's `data`."""
-    content = text.encode()
-    stray = st.sampled_from([b"", b"\n", b"\t", b" ", b",", b'"', b"#", b"-", b"e9", b"NA", b"\0"])
-    for _ in range(data.draw(st.integers(1, 4))):
-        start, length = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 12))
-        new = data.draw(stray | st.binary(max_size=3))
-        content = content[:start] + new + content[start + length :]
-    return content

@@ -37,6 +37,16 @@ def test_help_has_an_example_and_loads_no_heavy_library(command):
     assert not loaded & {"numpy", "pandas", "numba", "scipy"}
 
 
+def test_shell_completion():
+    def offered(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+        return pathway("", env=os.environ | words | {"_PATHWAY_COMPLETE": "bash_complete"}).stdout
+
+    assert offered("pathway enrich --null ro") == "plain,rotate\n"
+    assert offered("pathway artp --chr 1 2 --max-p") == "plain,--max-perms\n"
+    assert offered("pathway artp --sets ").startswith("file,")
+
+
 def test_commands_match_the_python_api(cohort):
     for line in [
         "assoc --bfile c --pheno c.pheno --pheno-name CC --covar c.covar --covar-name AGE PC1,PC2 "

@@ -10,6 +10,8 @@ import pytest
 
 from tests.conftest import ROOT, read_table
 
+PAGES = ["tutorial", "tutorial-sumstats", "commands", "enrichment", "simulation"]
+
 
 @pytest.fixture(autouse=True)
 def _example_data():
@@ -24,9 +26,7 @@ def blocks(page, language):
 
 def test_commands():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "".join(
-        blocks(f"{page}.md", "sh") for page in ("commands", "enrichment", "simulation")
-    )
+    script = "".join(blocks(f"{page}.md", "sh") for page in PAGES)
     subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script], check=True, env=os.environ | {"PATH": path}
     )

@@ -24,9 +24,9 @@ from pathwaycli import (
 )
 from tests import literal
 from tests.cohort import write_cohort, write_rows
-from tests.conftest import damage, read_table
+from tests.conftest import read_table
+from tests.gene_files import damaged, shares_folder
 from tests.test_assoc import needs_plink, plink
-from tests.test_sumstats import in_one_folder
 
 IDS = [f"rs{number}" for number in range(1, 41)]
 MAPPING = [("SNP", "GENE"), *((snp, f"G{number // 8}") for number, snp in enumerate(IDS))]
@@ -184,11 +184,11 @@ def test_unusable_matrices_are_refused(p, files, message):
     assert not list(Path().glob("pathway*"))
 
 
-@in_one_folder
+@shares_folder
 @given(st.data(), st.sampled_from(list(LAYOUTS)))
 def test_a_damaged_matrix_reads_or_is_refused(data, layout):
     files = LAYOUTS[layout](np.random.default_rng(1).integers(1, 10, (40, 3)) / 10)
     path = Path(data.draw(st.sampled_from(list(files.values()))))
-    path.write_bytes(damage(data, path.read_text()))
+    path.write_bytes(data.draw(damaged(path.read_text())))
     with suppress(PathwayError):
         assert assoc(Study(**files), run=Run(force=True))["P"].between(0, 1).all()

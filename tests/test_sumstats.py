@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from pathwaycli import Genes, PathwayError, Replicates, Run, Sets, Study, artp, assoc, enrich
 from pathwaycli.formats.sumstats import Sumstats
 from tests.cohort import write_rows
-from tests.conftest import damage, read_table
+from tests.conftest import read_table
+from tests.gene_files import damaged, shares_folder
 from tests.studies import Population, agreement, analyse, on_other_strand, save, swapped
 from tests.test_assoc import needs_plink, plink
 from tests.test_calibration import faults
@@ -306,10 +307,9 @@ ROWS = st.lists(
     min_size=1,
     max_size=20,
 )
-in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
-@in_one_folder
+@shares_folder
 @given(ROWS, st.sampled_from(["\t", " ", "  ", ",", ";"]))
 def test_written_rows_read_back(rows, delimiter):
     found = read(write_rows("f", [("SNP", "CHR", "BP", "P"), *rows], delimiter))
@@ -317,10 +317,10 @@ def test_written_rows_read_back(rows, delimiter):
     np.testing.assert_allclose(np.exp(-found["LOGP"]), [row[3] for row in rows], rtol=1e-12)
 
 
-@in_one_folder
+@shares_folder
 @given(st.data())
 def test_a_damaged_file_reads_or_is_refused(data):
     text = "SNP CHR BP A1 A2 TEST OR SE P\n" + "rs1 1 500 A C ADD 1.1 0.2 0.03\n" * 3
-    Path("f").write_bytes(damage(data, text))
+    Path("f").write_bytes(data.draw(damaged(text)))
     with suppress(PathwayError):
         assert (read("f")["LOGP"].dropna() >= 0).all()

@@ -28,11 +28,14 @@ from pathwaycli.simulation.options import Simulation
 from pathwaycli.simulation.presets import DEFAULT, DEFAULT_VARIANCE, PRESETS
 
 T = TypeVar("T")
+_PATHS = ("FILE", "FILES", "PREFIX", "FOLDER", "STORES", "RANGES")
 Spec = tuple[tuple[str, ...], dict[str, Any]]
 
 
 def _value(name: str, metavar: str, text: str, **more: Any) -> Spec:
     kind = {"N": int, "MB": int, "X": float, "KB": float}.get(metavar, str)
+    if metavar in _PATHS:
+        more["shell_complete"] = click.Path().shell_complete
     return (name,), {"metavar": metavar, "help": text, "type": kind, **more}
 
 

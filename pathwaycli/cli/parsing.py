@@ -20,6 +20,8 @@ class Option(click.Option):
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Read `--chr 1 2` as `--chr 1 --chr 2`, and refuse to let a repeat override a value."""
+        if ctx.resilient_parsing:  # The shell is completing a line.
+            return super().parse_args(ctx, args)
         options = {name: option for option in self.params for name in option.opts}
         spelled: list[str] = []
         seen = set[str]()

@@ -145,7 +145,7 @@ class Table:
             if not pc.all(pc.match_substring_regex(fields, '^([^"]*|"[^"]*")$')).as_py():
                 return None
             columns = [pc.ascii_trim(cells, '"') for cells in columns]
-        if " " in text:
+        if " " in text or (self._delimiter != "\t" and "\t" in text):
             columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
         if self.header and pc.any(pc.equal(columns[0], self.header[wanted[0]])).as_py():
             return None

@@ -15,7 +15,7 @@ Delimiter = str | None  # None is any run of spaces and tabs.
 Numbered = tuple[int, str]  # Text, with the number of its first line.
 
 MAX_LINE = 200_000_000  # Characters. A replicate of ten million SNPs takes half of it.
-SEPARATORS = ' \t,;"\x1a'  # A line of nothing else is blank.
+SEPARATORS = ' \t\f\v,;"\x1a'  # A line of nothing else is blank.
 _BLOCK = 2**22
 _HEAD, _LEAST_HEAD = 200, 3
 
@@ -87,9 +87,7 @@ def split(line: str, delimiter: Delimiter) -> list[str]:
         except csv.Error:
             pass  # The quote is part of a name.
     fields = line.split(delimiter)
-    if delimiter and " " in line:
-        return [field.strip() for field in fields]
-    return fields
+    return list(map(str.strip, fields)) if delimiter else fields
 
 
 def choose_delimiter(lines: Sequence[str], enough: int | None = None) -> Delimiter:
