@@ -6,7 +6,8 @@ PANEL ?= --bfile $(PATHWAY_DATA)/genotypes/1000g_eur_chr13-22 \
 	--genes $(PATHWAY_DATA)/genes/refseq_grch37.genes.gz \
 	--sets $(PATHWAY_DATA)/genesets/go_bp.symbols.gmt.gz
 
-.PHONY: example report-picture test format bench verify verify-enrich example-data clean
+.PHONY: example report-picture test format bench verify verify-enrich verify-tails \
+	verify-install example-data lock clean
 
 example: .venv/installed
 	$(BIN)/pathway artp --bfile $(EXAMPLE) --genes $(EXAMPLE).genes --sets $(EXAMPLE).gmt \
@@ -40,6 +41,16 @@ verify: .venv/installed
 verify-enrich: .venv/installed
 	$(BIN)/python -m verification.enrichment $(PANEL)
 
+verify-tails: .venv/installed
+	$(BIN)/python -m verification.tails
+
+verify-install:
+	verification/install.sh
+
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command 'make lock' --quiet --output-file requirements-dev.txt
+
 example-data: .venv/installed
 	$(BIN)/pathway simulate --out $(EXAMPLE) --force
 	rm $(EXAMPLE).simulate.log $(EXAMPLE).sha256
@@ -50,10 +61,10 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+.venv/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable '.[dev]'
 	touch $@ .venv/installed

@@ -27,14 +27,14 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize(
-    "command", ["", "assoc", "permute", "artp", "enrich", "simulate", "export"]
+    "command", ["", "assoc", "permute", "artp", "enrich", "simulate", "export", "report"]
 )
 def test_help_has_an_example_and_loads_no_heavy_library(command):
     result = pathway(f"{command} --help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert f"  pathway {command}" in result.stdout.partition("Example")[2]
     loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"numpy", "pandas", "numba", "scipy"}
+    assert not loaded & {"numpy", "pandas", "numba", "scipy", "matplotlib", "jinja2"}
 
 
 def test_shell_completion():

@@ -10,7 +10,7 @@ import pytest
 
 from tests.conftest import ROOT, read_table
 
-PAGES = ["tutorial", "tutorial-sumstats", "commands", "enrichment", "simulation"]
+PAGES = ["tutorial", "tutorial-sumstats", "commands", "enrichment", "simulation", "report"]
 
 
 @pytest.fixture(autouse=True)

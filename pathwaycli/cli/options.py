@@ -24,6 +24,7 @@ from pathwaycli.options import (
     Sets,
     Study,
 )
+from pathwaycli.page import DEFAULT_TOP, MOST_TOP
 from pathwaycli.simulation.options import Simulation
 from pathwaycli.simulation.presets import DEFAULT, DEFAULT_VARIANCE, PRESETS
 
@@ -254,6 +255,11 @@ parallel = _section(
         ("--parallel",),
         {"metavar": "K N", "type": (int, int), "help": "Be task K of a job array of N."},
     ),
+)
+page = _section(
+    "Report",
+    _value("--top", "N", f"Pathways shown in detail, up to {MOST_TOP}. [default: {DEFAULT_TOP}]"),
+    _names("--figures", "FORMATS", "Also save each figure, as png, svg or pdf."),
 )
 run = _section(
     "Run",

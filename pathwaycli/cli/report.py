@@ -7,19 +7,11 @@ import pathwaycli
 from pathwaycli.cli import options
 from pathwaycli.cli.console import logged_run
 from pathwaycli.cli.parsing import Command
-from pathwaycli.page import DEFAULT_TOP, MOST_TOP
-
-_page = options._section(
-    "Report",
-    options._value(
-        "--top", "N", f"Pathways shown in detail, up to {MOST_TOP}. [default: {DEFAULT_TOP}]"
-    ),
-    options._names("--figures", "FORMATS", "Also save each figure, as png, svg or pdf."),
-)
+from pathwaycli.page import DEFAULT_TOP
 
 
 @click.command(cls=Command)
-@_page
+@options.page
 @options.run
 def report(**values: Any) -> None:
     """Write a page of plots, tables and methods for a run.

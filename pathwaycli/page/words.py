@@ -1,6 +1,5 @@
 """The report's sentences: the methods of this very run, and what a pathway rests on."""
 
-import math
 from decimal import Decimal
 
 import numpy as np
@@ -43,19 +42,20 @@ def short(value: float | str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}".replace("persons", "people")
 
 
 def _study(study: Record) -> list[str]:
-    test = study["test"].partition("; replicates ")[0].replace("the file's ", "")
+    test = study["test"]
     rows = counted(study["count"], study["rows"].replace("snp", "SNP"))
     if study["kind"] == "genotypes":
         people, cases = f"{study['people']:,} people", study["cases"]
         if cases is not None:
             people = f"{cases:,} cases and {study['people'] - cases:,} controls"
+        terms = study["covariates"] + [f"{study['clusters']:,} clusters"] * (study["clusters"] > 1)
+        adjusting = f", adjusting for {', '.join(terms)}" if terms else ""
         said = [
-            f"We tested {rows} in {people} by the {test}"
-            f"{', adjusting for covariates' * study['adjusted']}.",
+            f"We tested {rows} in {people} by the {test}{adjusting}.",
             f"SNPs had a minor allele frequency of at least {study['--maf']:g} and at most "
             f"{100 * study['--geno']:g}% missing calls.",
         ]
@@ -69,7 +69,7 @@ def _study(study: Record) -> list[str]:
     elif study["kind"] == "sumstats":
         said = [f"We took the p-values of {rows} from summary statistics."]
     else:
-        said = [f"We imported the {test.partition(', and')[0]} of {rows}."]
+        said = [f"We imported the {test} of {rows}."]
     control = f"; genomic control divided the observed chi-squares by {study['deflation']:.3f}"
     return [
         *said,
@@ -79,19 +79,15 @@ def _study(study: Record) -> list[str]:
 
 
 def _mapping(genes: Record) -> str:
-    reach = f", each SNP lying within {math.ceil(genes['reach'] / 1000):,} kb of its gene"
-    return (
-        f"We assigned {counted(genes['snps'], 'SNP')} to {counted(genes['count'], 'gene')}"
-        f"{reach * (genes['reach'] > 0)}."
-    )
+    counts = f"{counted(genes['snps'], 'SNP')} to {counted(genes['count'], 'gene')}"
+    return f"We assigned {counts}, {genes['rule']}."
 
 
 def _replicates(study: Record, replicates: Record) -> str:
     count = counted(replicates["--perms"], "null replicate")
     if study["kind"] == "imported":
         return f"We used {count} imported with them."
-    how = study["test"].partition("; replicates ")[2].replace("linkage of", f"{_LD} of")
-    return f"We made {count} (seed {replicates['--seed']}), which {how}."
+    return f"We made {count} (seed {replicates['--seed']}), which {study['replicates']}."
 
 
 def _cuts(given: list[int] | None, steps: int, classic: bool) -> str:

@@ -22,7 +22,7 @@ from pathwaycli.study.sets import Pathways, match_sets
 log = logging.getLogger(__name__)
 
 _NOTABLE = 0.05
-_POLYGENIC_SHARE, _POLYGENIC_ROWS = 0.25, 20
+_POLYGENIC_SHARE, _POLYGENIC_ROWS = 0.125, 100
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def gather(job: Job) -> Findings:
     found.enrich = _admit("enrich", found, job)
     _read_results(found, run)
     if scan and not found.gene_map and store.shards() and all(s.done for s in store.shards()):
-        found.gene_map = describe_genes(scan, store.gene_map())
+        found.gene_map = describe_genes(store.gene_map())
         found.replicates = describe_replicates(store)
     if found.study and not scan and found.study["rows"] == "snp":
         found.gaps.append("The QQ plot of SNPs: it needs the run's store. Give --store.")

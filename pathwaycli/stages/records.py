@@ -31,6 +31,17 @@ from pathwaycli.study.scan import Scan, digest
 from pathwaycli.study.sets import Pathways
 
 _FORMAT = 1
+_FACTS = (
+    "kind",
+    "test",
+    "replicates",
+    "people",
+    "cases",
+    "covariates",
+    "clusters",
+    "rows",
+    "deflation",
+)
 
 
 def _tally(dropped: pd.DataFrame) -> list[list[Any]]:
@@ -47,33 +58,23 @@ def describe_study(scan: Scan, store: Store) -> Record:
     settings, facts = store.settings("study") or {}, asdict(scan.facts)
     return {
         "name": store.name("study"),
-        **{key: facts[key] for key in ("kind", "test", "people", "cases", "rows", "deflation")},
+        **{key: facts[key] for key in _FACTS},
         **_options(settings),
-        "adjusted": settings.get("covariates", digest()) != digest(),
         "count": len(scan.snps),
         "has_x": bool((scan.snps["CHR"] == X).any()),
         "inflation": inflation(scan.snps["LOGP"].to_numpy()),
-        "dropped": _tally(scan.dropped),
+        "dropped": [["person", *pair] for pair in sorted(scan.facts.people_dropped.items())]
+        + _tally(scan.dropped),
     }
 
 
-def _reach(scan: Scan, gene_map: GeneMap) -> int:
-    """The base pairs from its gene to the farthest SNP. The store keeps no --window."""
-    snps = gene_map.snps
-    on, start, end = (
-        np.repeat(gene_map.genes[name].to_numpy(), snps.sizes) for name in ("CHR", "START", "END")
-    )
-    chromosome, position = (scan.snps[name].to_numpy()[snps.members] for name in ("CHR", "BP"))
-    return int(np.maximum(start - position, position - end)[on == chromosome].max(initial=0))
-
-
-def describe_genes(scan: Scan, gene_map: GeneMap) -> Record:
+def describe_genes(gene_map: GeneMap) -> Record:
     snps = gene_map.snps
     return {
         "name": digest(gene_map.genes["GENE"].to_numpy(), snps.starts, snps.members),
         "count": len(snps),
         "snps": len(distinct(snps.members)),
-        "reach": _reach(scan, gene_map),
+        "rule": gene_map.rule,
         "dropped": _tally(gene_map.dropped),
     }
 
@@ -120,7 +121,7 @@ def write_record(
             for suffix, table in tables.items()
         },
         "study": describe_study(scan, job.store),
-        "genes": describe_genes(scan, gene_map),
+        "genes": describe_genes(gene_map),
         **own,
     }
     with job.output(f"{command}.json") as file:

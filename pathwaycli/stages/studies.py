@@ -174,7 +174,7 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
     if study is None:
         scan = job.store.scan()
         job.workers.reserve(len(scan.snps) * SNP_BYTES, f"{len(scan.snps):,} SNPs")
-        log.info(f"Stored study: {len(scan.snps):,} SNPs; {scan.facts.test}.")
+        log.info(f"Stored study: {len(scan.snps):,} SNPs; {scan.facts}.")
         return StudyPlan(scan, None, is_new=False)
 
     if study.kind == "genotypes":
@@ -188,7 +188,7 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
         job.store.check_replaceable("study", entry.settings, job.run.force)
     count, rows = len(entry.scan.snps), "genes" if study.rows == "gene" else "SNPs"
     log_dropped(entry.scan.dropped)
-    log.info(f"{count:,} {rows} analysed: {entry.scan.facts.test}.")
+    log.info(f"{count:,} {rows} analysed: {entry.scan.facts}.")
     if study.gc and study.gc_lambda is None and count < _FEW_SNPS:
         log.warning(f"--gc rests on {count:,} SNPs. Prefer a genome-wide --gc-lambda.")
     return StudyPlan(entry.scan, entry, entry.settings != job.store.settings("study"))

@@ -99,6 +99,11 @@ def reference_parts(beds: list[Bed], people: People, snps: pd.DataFrame, secret:
     )
 
 
+def normal_draws(parts: list[Part]) -> str:
+    people = len(parts[0].model.weights)
+    return f"are normal draws with the linkage disequilibrium of {people:,} reference people"
+
+
 def takes_normal_draws(study: Study, people: People) -> bool:
     possible = fit_as_dummies(people.clusters)
     if study.draws == "normal" and not possible:
@@ -134,7 +139,7 @@ def scan_cohort(
         ]
         snps.loc[before & (snps["REASON"] != KEPT), "REASON"] = "too rare to show its linkage"
         test += ", with the saddlepoint approximation"
-        replicates = f"are normal draws with the linkage of {len(parts[0].model.weights):,} people"
+        replicates = normal_draws(parts)
     elif people.clusters.any() and parts[0].model.kind != "logistic":
         replicates += " inside clusters"
     cases = int(people.trait.sum()) if people.binary else None
@@ -142,9 +147,13 @@ def scan_cohort(
     snps["N_EFF"] = snps["N"] * (4 * share * (1 - share) if people.binary else 1)
     facts = Facts(
         "genotypes",
-        f"{test}; replicates {replicates}",
+        test,
+        replicates,
         digest(np.array([secret], object)),
         len(people.rows),
         cases,
+        people.adjusted_for,
+        int(people.clusters.max()) + 1,
+        people.dropped,
     )
     return finish_scan(study, snps, facts, Genotyped.of(parts, secret, people))

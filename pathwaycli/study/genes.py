@@ -28,6 +28,7 @@ class GeneMap:
     snps: Groups
     dropped: pd.DataFrame
     sets: GeneSets  # From a --mapping file.
+    rule: str = "as a file listed them"  # How SNPs were assigned, in words.
 
     def restricted(self, rows: np.ndarray) -> "GeneMap":
         """With these SNPs alone, numbered anew, and the genes that still have any."""
@@ -123,7 +124,11 @@ def _from_locations(
         dropped_table("gene", reachable.index, reasons),
         dropped_table("gene", file.other_types, f"not of --gene-type {types}"),
     ]
-    return GeneMap(genes, members, pd.concat(dropped, ignore_index=True), {})
+    which = "every gene" if options.assign == "all" else "its nearest gene"
+    rule = f"each to {which} " + (
+        f"within {options.window:g} kb" if options.window else "that holds it"
+    )
+    return GeneMap(genes, members, pd.concat(dropped, ignore_index=True), {}, rule)
 
 
 def _find_listed(

@@ -157,7 +157,5 @@ def scan_imported(study: Study, bim: pd.DataFrame | None, scratch: IO[bytes]) ->
     screen_snps(study, snps, placed=snps["CHR"].any())
     drop(snps, snps["SIZE"].isna(), "no observed value")
     drop(snps, snps.pop("GAPS") > _MOST_MISSING * perms, "missing in many replicates")
-    test = f"the file's {kind}, and its replicates"
-    return finish_scan(
-        study, snps, Facts("imported", test, "", most_perms=perms, rows=study.rows), origin
-    )
+    facts = Facts("imported", kind, "are imported", most_perms=perms, rows=study.rows)
+    return finish_scan(study, snps, facts, origin)

@@ -139,7 +139,8 @@ def scan_meta(study: Study, studies: Sequence[Contribution]) -> Scan:
     bounds = [one.most_perms for one in studies if one.most_perms is not None]
     facts = Facts(
         "meta",
-        f"weighted Z of {len(studies)} studies; replicates are the same sum of each study's own",
+        f"weighted Z of {len(studies)} studies",
+        "are the same sum of each study's own",
         digest(np.array([one.scan.facts.key for one in studies], object)),
         most_perms=min(bounds, default=None),
         build=studies[0].scan.facts.build,

@@ -1,7 +1,7 @@
 """Who is analysed, with which trait and covariates."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,8 @@ class People:
     covariates: Covariates
     clusters: np.ndarray  # Numbered from 0.
     sex: np.ndarray  # MALE, FEMALE or 0.
+    adjusted_for: list[str] = field(default_factory=list)  # The covariates as the user named them.
+    dropped: dict[str, int] = field(default_factory=dict)  # People, by reason.
 
     @staticmethod
     def plain(rows: np.ndarray, iids: np.ndarray, trait: np.ndarray, binary: bool) -> "People":
@@ -183,7 +185,7 @@ class _Selection:
     def __init__(self, study: Study, fam: Fam) -> None:
         self.roster = roster = Roster(fam)
         log.info(f"{len(roster):,} people in {fam.iid.path}.")
-        self._chosen = np.ones(len(roster), bool)
+        self._chosen, self.dropped = np.ones(len(roster), bool), dict[str, int]()
         if study.keep:
             self.drop(roster.rows_in(read_sample_list(study.keep)) == ABSENT, "not in --keep")
         if study.remove:
@@ -191,7 +193,9 @@ class _Selection:
             self.drop(listed != ABSENT, "in --remove")
 
     def drop(self, unwanted: np.ndarray, reason: str) -> None:
-        log.info(f"{np.count_nonzero(self._chosen & unwanted):,} people dropped: {reason}.")
+        if count := int(np.count_nonzero(self._chosen & unwanted)):
+            log.info(f"{count:,} people dropped: {reason}.")
+            self.dropped[reason] = count
         self._chosen[unwanted] = False
         if not self._chosen.any():
             raise PathwayError(f"No one is left to analyse ({reason}). Check the ids and values.")
@@ -252,4 +256,8 @@ def choose_people(study: Study, fam: Fam, conditions: Covariates) -> People:
     clusters = pd.factorize(clusters[rows])[0]
     if study.within:
         log.info(f"{clusters.max() + 1:,} clusters in {study.within}.")
-    return People(rows, fam.iid.text[rows], trait, binary, covariates, clusters, _sexes(fam, rows))
+    named = [variable[0] for variable in variables] + [name for name, _ in conditions]
+    return People(
+        rows, fam.iid.text[rows], trait, binary, covariates, clusters, _sexes(fam, rows),
+        named, selection.dropped,
+    )  # fmt: skip

@@ -1,7 +1,7 @@
 """A study of any kind once each SNP has its statistic, and where its replicates come from."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -93,16 +93,23 @@ Origin = Genotyped | Imported | Pooled
 @dataclass(frozen=True)
 class Facts:
     kind: StudyKind
-    test: str  # The SNP test and the replicates, in words.
-    key: str  # Tells it from other studies.
+    test: str  # The SNP test, to follow "the".
+    replicates: str  # How they are made, to follow "replicates".
+    key: str = ""  # Tells it from other studies. By default it follows from the statistics.
     people: int | None = None
     cases: int | None = None
+    covariates: list[str] = field(default_factory=list)
+    clusters: int = 1
+    people_dropped: dict[str, int] = field(default_factory=dict)
     most_perms: int | None = None  # None if any number can be made.
     rows: Literal["snp", "gene"] = "snp"
     build: str | None = None
     deflation: float = 1  # What genomic control divides the observed chi-squares by.
     scale_kind: str = "normal"  # What its z-scores are. See `Scale.named`.
     scale_size: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.test}; replicates {self.replicates}"
 
     def scale(self) -> Scale:
         return Scale.named(self.scale_kind, self.scale_size)

@@ -16,7 +16,7 @@ from pathwaycli.formats.sumstats import Sumstats, with_z
 from pathwaycli.methods.pvalues import MEDIAN_CHI2
 from pathwaycli.options import Study
 from pathwaycli.study.alleles import Matches, match_snps
-from pathwaycli.study.cohort import reference_parts, score_parts
+from pathwaycli.study.cohort import normal_draws, reference_parts, score_parts
 from pathwaycli.study.people import People
 from pathwaycli.study.scan import SNP_BYTES, Facts, Genotyped, Scan, digest, finish_scan
 from pathwaycli.study.scoring import drop_rare
@@ -25,7 +25,8 @@ from pathwaycli.workers import Workers
 
 log = logging.getLogger(__name__)
 
-LEAST_MATCH_RATE = 0.05
+_TEST = "p-values of summary statistics"
+_LEAST_MATCH_RATE = 0.05
 _LEAST_REFERENCE, _SMALL_REFERENCE = 50, 200  # People.
 _BATCH_ROWS = 500_000
 _N_RATIO = 1.5  # To the 90th percentile of the chromosome, as in LD score regression.
@@ -74,7 +75,7 @@ def _check_match_rate(
     )
     if matches.other_alleles:
         summary += f". {matches.other_alleles:,} more have other alleles"
-    if rate < LEAST_MATCH_RATE:
+    if rate < _LEAST_MATCH_RATE:
         raise PathwayError(
             f"Only {summary}. Use the same ids (the reference has {reference['SNP'].iloc[0]!r}) or "
             "the same genome build, and the same letters for alleles."
@@ -199,14 +200,12 @@ def scan_with_reference(
     _compare_frequencies(study, snps, panel)
     snps["FREQ"] = snps["FREQ"].where(snps.pop("SIGN") != 0)
     snps[["VARIANCE", "MISSING"]] = panel[["VARIANCE", "MISSING"]]
-    test = (
-        "the file's p-values; replicates are normal draws with the linkage of "
-        f"{len(parts[0].model.weights):,} reference people"
-    )
     origin = Genotyped.of(parts, "", people)
     # The file's build is the reference's too if their positions agree.
     build = file.build if rows["BP"].any() and not matches.moved else None
-    scan = finish_scan(study, snps, Facts("sumstats", test, key="", build=build), origin)
+    scan = finish_scan(
+        study, snps, Facts("sumstats", _TEST, normal_draws(parts), build=build), origin
+    )
     return replace(scan, origin=replace(origin, secret=scan.facts.key))
 
 
@@ -234,5 +233,5 @@ def scan_without_reference(study: Study, file: Sumstats, workers: Workers) -> Sc
         snps["ID"] = unique_ids(snps)
     _screen(study, snps)
     drop_rare(study, snps, np.minimum(snps["FREQ"], 1 - snps["FREQ"]))
-    facts = Facts("sumstats", "the file's p-values", key="", most_perms=0, build=file.build)
+    facts = Facts("sumstats", _TEST, "need a reference", most_perms=0, build=file.build)
     return finish_scan(study, snps, facts, None)
