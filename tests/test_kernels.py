@@ -9,7 +9,7 @@ from scipy import stats
 
 from pathwaycli.formats.plink import BedInMemory, Filesets
 from pathwaycli.kernels.ranks import min_p
-from pathwaycli.kernels.traits import deal, look_up, refit, shuffle
+from pathwaycli.kernels.traits import deal, look_up, random_words, refit, shuffle
 from pathwaycli.kernels.truncation import add_weighted, cut_sums
 from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.pvalues import Scale
@@ -66,14 +66,15 @@ def test_chunk_of_chosen_people(seed, people, share, on_x):
 @pytest.mark.parametrize(
     ("dtype", "low", "high"), [("u1", 0, 1), ("i2", -200, 200), ("i4", -(10**7), 10**7)]
 )
+@pytest.mark.parametrize("group", [2, 5])
 @given(seed=seeds, people=st.integers(1, 300), terms=st.integers(0, 4))
-def test_scores(dtype, low, high, seed, people, terms):
+def test_scores(dtype, low, high, group, seed, people, terms):
     rng = np.random.default_rng(seed)
     dosages = rng.integers(0, 4, (9, people))
     traits = rng.integers(low, high + 1, (people, 128)).astype(dtype)
     loadings, coefficients = rng.normal(size=(9, terms)), rng.normal(size=(terms, 128))
     rows, columns, out = rng.random(9), rng.random(128), np.empty((9, 128), np.float32)
-    coded = chunk_of(dosages).dosages()
+    coded = chunk_of(dosages).dosages(group)
     coded.scores(as_traits(traits), loadings, coefficients, rows, columns, out)
     twin = (imputed(dosages) @ traits - loadings @ coefficients) * rows[:, None] * columns
     np.testing.assert_allclose(out, twin, rtol=2e-7, atol=1e-9 * high)
@@ -110,6 +111,13 @@ def test_every_order_inside_clusters_is_equally_likely(kernel, values, arrangeme
     for cluster in (large, small):
         assert (np.sort(orders[:, cluster]) == np.sort(values[cluster])).all()
     assert stats.chisquare(counts).pvalue > 0.001
+
+
+def test_random_words_are_numpys():
+    generators = [np.random.SFC64(seed) for seed in range(19)]
+    states = np.array([one.state["state"]["state"] for one in generators]).T.copy()
+    random_words(states, out := np.empty((50, 19), np.uint64))
+    assert np.array_equal(out.T, [one.random_raw(50) for one in generators])
 
 
 def test_look_up():

@@ -4,25 +4,32 @@ A .bed byte holds four people, lowest bits first: 0 is two copies of A1, 1 a mis
 2 one copy and 3 none.
 """
 
+from functools import cache
+
 import numpy as np
 
 from pathwaycli.kernels.jit import kernel
 
 GROUP = 5  # People in one code: 3**5 = 243 values fit a byte.
+SMALL_GROUP = 2  # For few SNPs, which cannot repay large tables.
 PASS = 16  # Codes summed before the sum is widened.
-RUN = GROUP * PASS  # People in one pass.
+RUN = GROUP * PASS  # The most people in one pass.
+DOSAGE, HOMOZYGOTE = (2, 0, 1, 0), (1, 0, 0, 0)  # The value of each call.
+
+
+def padded(people: int) -> int:
+    """Enough for whole passes of either group size."""
+    return people + -people % (RUN * SMALL_GROUP)
 
 
 def _calls(people: int) -> np.ndarray:
     return np.arange(4**people)[:, None] >> 2 * np.arange(people) & 3
 
 
-def _code_table(value_of_call: list[int]) -> np.ndarray:
-    return (np.array(value_of_call)[_calls(GROUP)] @ 3 ** np.arange(GROUP)).astype(np.uint8)
+@cache
+def code_table(values: tuple[int, ...], group: int) -> np.ndarray:
+    return (np.array(values)[_calls(group)] @ 3 ** np.arange(group)).astype(np.uint8)
 
-
-DOSAGE = _code_table([2, 0, 1, 0])
-HOMOZYGOTE = _code_table([1, 0, 0, 0])
 
 _COUNT_BITS = 21
 MAX_PEOPLE = 2**_COUNT_BITS - 1
@@ -81,16 +88,21 @@ def find_missing(packed: np.ndarray, total: int) -> np.ndarray:
 
 
 @kernel
-def encode(packed: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Base-3 codes of five people each, as passes x SNPs x PASS."""
-    passes = packed.shape[1] // (RUN // 4)
-    codes = np.empty((passes, len(packed), PASS), np.uint8)
+def encode(packed: np.ndarray, people: int, group: int, table: np.ndarray) -> np.ndarray:
+    """Base-3 codes of `group` people each, as passes x SNPs x PASS."""
+    codes = np.empty((-(-people // (group * PASS)), len(packed), PASS), np.uint8)
+    mask = np.uint64(len(table) - 1)
     for snp in range(len(packed)):
-        for run in range(passes):
-            for group in range(PASS):
-                byte = np.uint64(run * (RUN // 4) + group * GROUP // 4)
-                pair = packed[snp, byte] | np.int64(packed[snp, byte + np.uint64(1)]) << 8
-                codes[run, snp, group] = table[pair >> 2 * (group * GROUP % 4) & 4**GROUP - 1]
+        calls = packed[snp]
+        for run in range(len(codes)):
+            for first in range(0, PASS, 4):
+                # Four groups fill `group` bytes.
+                start, word = np.uint64((run * PASS + first) * group // 4), np.uint64(0)
+                for byte in range(group):
+                    word |= np.uint64(calls[start + np.uint64(byte)]) << np.uint64(8 * byte)
+                for place in range(first, first + 4):
+                    codes[run, snp, place] = table[word & mask]
+                    word >>= np.uint64(2 * group)
     return codes
 
 

@@ -8,7 +8,7 @@ columns; each SNP then costs one vector add for every five people. Narrow traits
 import numpy as np
 
 from pathwaycli.kernels.jit import aligned_zeros, kernel
-from pathwaycli.kernels.packing import GROUP, PASS, RUN
+from pathwaycli.kernels.packing import GROUP, PASS
 from pathwaycli.kernels.simd import ROW_BYTES, load, load_like, load_row, store
 
 ENTRIES = 3**GROUP
@@ -16,12 +16,12 @@ _STEP = ROW_BYTES // 8  # The narrowest tile.
 
 
 @kernel
-def _tabulate(traits: np.ndarray, offset: int, tables: np.ndarray) -> None:
-    """Fill the tables of one run of people, whose first trait stands at `offset`."""
+def _tabulate(traits: np.ndarray, offset: int, size: int, tables: np.ndarray) -> None:
+    """Fill the tables of one run of people, in groups of `size`. It starts at `offset`."""
     lanes = ROW_BYTES // tables.itemsize
     for group in range(PASS):
         step = 1
-        for person in range(group * GROUP, (group + 1) * GROUP):
+        for person in range(group * size, (group + 1) * size):
             trait = load_row(traits, offset + person * traits.shape[1])
             for entry in range(group * ENTRIES, group * ENTRIES + 2 * step):
                 store(tables, (entry + step) * lanes, load_row(tables, entry * lanes) + trait)
@@ -41,6 +41,7 @@ def _look_up(codes: np.ndarray, tables: np.ndarray, sums: np.ndarray) -> None:
 @kernel
 def multiply(
     codes: np.ndarray,
+    group: int,
     missing_starts: np.ndarray,
     missing_people: np.ndarray,
     fill: np.ndarray,
@@ -64,7 +65,7 @@ def multiply(
     zero = load_like(gaps, lanes, load_row(tables, 0))
     for first in range(0, columns, lanes):
         for run in range(len(codes)):
-            _tabulate(traits, run * RUN * columns + first, tables)
+            _tabulate(traits, run * group * PASS * columns + first, group, tables)
             _look_up(codes[run], tables, sums)
         for snp in range(snps):
             gap = zero

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from pathwaycli.kernels.traits import random_words
+
 
 def generator(entropy: tuple[int, ...], *piece: int) -> np.random.Generator:
     """PCG64 by name: stored replicates must outlive a change of NumPy's default."""
@@ -9,6 +11,7 @@ def generator(entropy: tuple[int, ...], *piece: int) -> np.random.Generator:
 
 
 def random_bits(rng: np.random.Generator, shape: tuple[int, int], dtype: str) -> np.ndarray:
-    """Unsigned integers, cut from the generator's raw 64-bit words."""
-    words = shape[0] * shape[1] * np.dtype(dtype).itemsize // 8
-    return np.asarray(rng.bit_generator.random_raw(words), "<u8").view(dtype).reshape(shape)
+    """Unsigned integers, cut from 64-bit words."""
+    words = np.empty((shape[0], shape[1] * np.dtype(dtype).itemsize // 8), "<u8")
+    random_words(np.asarray(rng.bit_generator.random_raw((4, words.shape[1]))), words)
+    return words.view(dtype)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.formats.chromosomes import X
-from pathwaycli.kernels.packing import GROUP
+from pathwaycli.kernels.packing import GROUP, SMALL_GROUP
 from pathwaycli.methods.artp import BLOCK
 from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.pvalues import Scale
@@ -16,6 +16,8 @@ from pathwaycli.study.genotypes import CHUNK, Coded, as_traits
 from pathwaycli.study.scan import Genotyped
 from pathwaycli.study.source import BlockReader
 from pathwaycli.workers import Workers
+
+_FEW_SNPS = 200
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,11 @@ class ComputedScores:
 
         def prepare(span: slice) -> _Chunk:
             stream = int(streams[span.start])
-            dosages = self._parts[stream == X].genotypes.read(self._rows[rows[span]]).dosages()
-            terms = self._traits[stream == X].directions.shape[1]
+            calls = self._parts[stream == X].genotypes.read(self._rows[rows[span]])
+            dosages, terms = calls.dosages(), self._traits[stream == X].directions.shape[1]
             loadings = dosages.times(self._directions[stream == X])[:, :terms].copy()
+            if len(loadings) <= _FEW_SNPS:
+                dosages = calls.dosages(SMALL_GROUP)
             return _Chunk(span, stream, dosages, loadings, self._variance[rows[span]] ** -0.5)
 
         bounds = [0, *(np.flatnonzero(np.diff(streams)) + 1).tolist(), len(rows)]

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from pathwaycli.kernels.packing import RUN
+from pathwaycli.kernels.packing import RUN, padded
 from pathwaycli.kernels.traits import deal, look_up, refit, shuffle
 from pathwaycli.methods.artp import BLOCK
 from pathwaycli.methods.seeds import generator, random_bits
@@ -76,7 +76,7 @@ class ReplicateTraits:
     def block(self, stream: int, number: int) -> TraitBlock:
         """Blocks of different streams are independent."""
         model, people = self._model, len(self.observed)
-        traits = np.zeros((people + -people % RUN, BLOCK), self.observed.dtype)
+        traits = np.zeros((padded(people), BLOCK), self.observed.dtype)
         self._draw(generator(self._entropy, stream, number), traits)
         if number == 0:
             traits[:people, 0] = self.observed

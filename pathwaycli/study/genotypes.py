@@ -19,7 +19,9 @@ def as_traits(columns: np.ndarray) -> np.ndarray:
     """People x columns, padded with zeros to whole runs of people and whole tiles of columns."""
     people, count = columns.shape
     lanes = ROW_BYTES // columns.itemsize
-    return np.pad(np.ascontiguousarray(columns), ((0, -people % packing.RUN), (0, -count % lanes)))
+    return np.pad(
+        np.ascontiguousarray(columns), ((0, packing.padded(people) - people), (0, -count % lanes))
+    )
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Coded:
     """A value of 0, 1 or 2 for each SNP and person, with `fill` where the call is missing."""
 
     codes: np.ndarray
+    group: int  # People in one code.
     missing_starts: np.ndarray
     missing_people: np.ndarray
     fill: np.ndarray
@@ -46,8 +49,8 @@ class Coded:
         else:
             wide = "i4" if traits.dtype == np.int16 else "f8"
         multiply(
-            self.codes, self.missing_starts, self.missing_people, self.fill, traits,
-            np.dtype(wide), loadings, coefficients, row_scale, column_scale, out,
+            self.codes, self.group, self.missing_starts, self.missing_people, self.fill,
+            traits, np.dtype(wide), loadings, coefficients, row_scale, column_scale, out,
         )  # fmt: skip
 
     def times(self, traits: np.ndarray) -> np.ndarray:
@@ -63,7 +66,7 @@ class Chunk:
     """The calls of some SNPs, as `select_people` packs them. A missing one counts as the mean."""
 
     def __init__(self, packed: np.ndarray, people: int) -> None:
-        self._packed = packed
+        self._packed, self._people = packed, people
         homozygous, missing, heterozygous = packing.count_calls(packed).T
         self.called = people - missing
         self.copies = np.array([self.called - homozygous - heterozygous, heterozygous, homozygous])
@@ -83,13 +86,17 @@ class Chunk:
         per_square = np.bincount(clusters, weights) / np.bincount(clusters) ** 2
         return packing.cluster_squares(self._packed, self._mean, clusters, per_square)
 
-    def dosages(self) -> Coded:
-        return Coded(packing.encode(self._packed, packing.DOSAGE), *self._missing, self._mean)
+    def _coded(self, values: tuple[int, ...], fill: np.ndarray, group: int) -> Coded:
+        codes = packing.encode(self._packed, self._people, group, packing.code_table(values, group))
+        return Coded(codes, group, *self._missing, fill)
+
+    def dosages(self, group: int = packing.GROUP) -> Coded:
+        """Another `group` sums in another order, which changes no result for integer traits."""
+        return self._coded(packing.DOSAGE, self._mean, group)
 
     def homozygotes(self) -> Coded:
         """The h for which dosage squared is dosage + 2h."""
-        fill = self._mean * (self._mean - 1) / 2
-        return Coded(packing.encode(self._packed, packing.HOMOZYGOTE), *self._missing, fill)
+        return self._coded(packing.HOMOZYGOTE, self._mean * (self._mean - 1) / 2, packing.GROUP)
 
 
 @dataclass(frozen=True)
@@ -102,12 +109,12 @@ class Genotypes:
     def _haploid_bits(self) -> np.ndarray:
         """The low bit of each of their calls."""
         assert self.haploid is not None
-        marks = np.pad(self.haploid, (0, -len(self.haploid) % packing.RUN))
+        marks = np.pad(self.haploid, (0, packing.padded(len(self.haploid)) - len(self.haploid)))
         return np.packbits(np.column_stack([marks, np.zeros_like(marks)]), bitorder="little")
 
     def packed(self, rows: np.ndarray) -> np.ndarray:
         step = max(1, _READ_BYTES * 4 // self.beds[0].people)
-        packed = np.empty((len(rows), -(-len(self.people) // packing.RUN) * packing.RUN // 4), "u1")
+        packed = np.empty((len(rows), packing.padded(len(self.people)) // 4), "u1")
         for part in split_evenly(len(rows), step):
             packing.select_people(read_packed(self.beds, rows[part]), self.people, packed[part])
         if self.haploid is not None:  # A heterozygous call is an error there, and becomes missing.
