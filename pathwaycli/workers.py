@@ -1,10 +1,10 @@
 """The threads and the memory that a run may use."""
 
+import logging
 import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -12,13 +12,17 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.options import DEFAULT_MEMORY, MAX_DEFAULT_THREADS, Run
+from pathwaycli.machine import Machine, startable_threads
+from pathwaycli.options import Run
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _RESERVED_MB = 400  # Python and its libraries.
 _LEAST_BYTES = 16 * 10**6  # To work in.
+_SPARE_THREADS = 2  # For the progress bar, and for the user's next command.
 
 
 @dataclass
@@ -28,13 +32,14 @@ class Workers:
     spare_bytes: int  # What is left of them for batches.
     _pool: ThreadPoolExecutor | None
     _shares: int = 1  # Of the run's spare memory, of which this is one.
+    _remedy: str = "Raise --memory"
 
     def require(self, size: int, what: str) -> None:
         if size > self.spare_bytes:
             needed = self.megabytes + (size - self.spare_bytes) * self._shares / 1e6
             raise PathwayError(
                 f"{what} need about {math.ceil(needed / 100) * 100:,} MB, and the run has "
-                f"{self.megabytes:,}. Raise --memory."
+                f"{self.megabytes:,}. {self._remedy}."
             )
 
     def reserve(self, size: int, what: str) -> None:
@@ -52,12 +57,17 @@ class Workers:
             return [function(item) for item in items]
         step = max(1, len(items) // (16 * self.threads))
         stretches = [items[first : first + step] for first in range(0, len(items), step)]
-        done = self._pool.map(lambda stretch: [function(item) for item in stretch], stretches)
-        return [result for results in done for result in results]
+        futures: list[Future[list[R]]] = []
+        try:
+            for stretch in stretches:
+                futures.append(self._pool.submit(list, map(function, stretch)))
+            return [result for future in futures for result in future.result()]
+        finally:  # After a failure, nothing may still be writing to the caller's files.
+            wait([future for future in futures if not future.cancel()])
 
     def stream(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """`map` for items that are too many to hold. The caller's thread fetches them."""
-        if self._pool is None or self.threads == 1:
+        if self._pool is None:
             yield from map(function, items)
             return
         under_way: deque[Future[R]] = deque()
@@ -78,19 +88,29 @@ class Workers:
         return [items[first : first + step] for first in range(0, len(items), step)]
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _choose_threads(run: Run, machine: Machine) -> int:
+    wanted = run.threads or machine.threads()
+    if run.scheduler:  # --threads is meant for its workers, and this may be a login node.
+        wanted = min(wanted, machine.threads())
+    threads = max(1, startable_threads(wanted + _SPARE_THREADS) - _SPARE_THREADS)
+    if threads < wanted:
+        log.warning(f"The system's limits (ulimit -u) leave {threads} of {wanted} threads.")
+    return threads
 
 
 @contextmanager
 def start_workers(run: Run) -> Iterator[Workers]:
-    threads = run.threads or min(_usable_cores(), MAX_DEFAULT_THREADS)
+    threads = _choose_threads(run, machine := Machine())
+    megabytes = run.memory or machine.megabytes(threads)
+    if megabytes > (most := machine.most_megabytes(threads)):
+        log.warning(f"--memory is {megabytes:,} MB, and this machine allows about {most:,}.")
     pool = ThreadPoolExecutor(threads)
     try:
         # A threaded BLAS sums in an order that depends on its thread count.
         with threadpool_limits(1):
-            megabytes = run.memory or DEFAULT_MEMORY
-            workers = Workers(threads, megabytes, megabytes * 10**6, pool)
+            workers = Workers(threads, megabytes, megabytes * 10**6, pool if threads > 1 else None)
+            if not run.memory and megabytes == most:
+                workers._remedy = "The limits here allow no more: run in a larger job"
             workers.reserve(_RESERVED_MB * 10**6, "Python and its libraries")
             yield workers
     finally:

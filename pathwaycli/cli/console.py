@@ -5,9 +5,9 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from pathwaycli import __version__
 from pathwaycli.cli.options import given
@@ -31,6 +31,17 @@ def _progress_bar(steps: Sequence[Any], label: str) -> Iterable[Any]:
 
 
 @contextmanager
+def _logging_to(stream: IO[str]) -> Iterator[None]:
+    handler = logging.StreamHandler(stream)
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextmanager
 def logged_run(command: str, values: dict[str, Any]) -> Iterator[Run]:
     """Log to standard error and OUT.COMMAND.log. A failed run leaves the earlier log in place."""
     from pathwaycli.formats.output import whole_file
@@ -39,24 +50,19 @@ def logged_run(command: str, values: dict[str, Any]) -> Iterator[Run]:
     if sys.stderr.isatty() and not values["silent"]:
         run = replace(run, progress=_progress_bar)
     task = f".{run.parallel[0]}" if run.parallel else ""
-    with whole_file(run.path(f"{command}{task}.log")) as file:
-        handlers = [
-            logging.StreamHandler(to) for to in [file, sys.stderr][: 1 if values["silent"] else 2]
-        ]
-        log.setLevel(logging.INFO)
-        for handler in handlers:
-            handler.setFormatter(_Formatter())
-            log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    logging.raiseExceptions = False  # A full disk is reported once, when the log is closed.
+    with (
+        nullcontext() if values["silent"] else _logging_to(sys.stderr),
+        whole_file(run.path(f"{command}{task}.log")) as file,
+        _logging_to(file),
+    ):
         started = time.perf_counter()
-        try:
-            log.info(f"pathway {__version__}, {time.strftime('%Y-%m-%d %H:%M:%S')}")
-            log.info(ascii(shlex.join(["pathway", *sys.argv[1:]]))[1:-1])
-            with suppress(BrokenPipeError):  # The reader has what it wanted, as with `| head`.
-                yield run
-            log.info(f"Done in {time.perf_counter() - started:.1f} s.")
-        finally:
-            for handler in handlers:
-                log.removeHandler(handler)
+        log.info(f"pathway {__version__}, {time.strftime('%Y-%m-%d %H:%M:%S')}")
+        log.info(ascii(shlex.join(["pathway", *sys.argv[1:]]))[1:-1])
+        with suppress(BrokenPipeError):  # The reader has what it wanted, as with `| head`.
+            yield run
+        log.info(f"Done in {time.perf_counter() - started:.1f} s.")
 
 
 def show(table: "pd.DataFrame", values: dict[str, Any]) -> None:

@@ -1,7 +1,9 @@
 """The `pathway` program: its commands, and how it ends."""
 
 import os
+import signal
 import sys
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
@@ -14,6 +16,10 @@ from pathwaycli.cli.export import export
 from pathwaycli.cli.permute import permute
 from pathwaycli.cli.report import report
 from pathwaycli.cli.simulate import simulate
+from pathwaycli.machine import restrain_libraries
+from pathwaycli.stopping import undo_all
+
+_STOPS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
 class _Stages(click.Group):
@@ -49,19 +55,32 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _stop(number: int, frame: object) -> NoReturn:
+    for other in _STOPS:
+        signal.signal(other, signal.SIG_IGN)
+    undo_all()
+    line = (
+        f"Error: Stopped by {signal.Signals(number).name}. "
+        "The same command carries on from the finished work.\n"
+    )
+    with suppress(OSError):  # Not through sys.stderr, which may be in mid-write.
+        os.write(2, b"\n" * os.isatty(2) + line.encode())
+    os._exit(128 + number)
+
+
 def main() -> None:
-    # BLAS would start a thread for every core of the machine on import, and none is used.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for number in _STOPS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _stop)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
+        restrain_libraries()
         pathway(prog_name="pathway", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
     except click.UsageError as error:
         _fail(error.format_message(), 2)
-    except click.Abort:
-        _fail("Interrupted. The same command carries on from the finished work.", 130)
     except PathwayError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:

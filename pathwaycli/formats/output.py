@@ -1,6 +1,5 @@
 """Writing files so that each is whole or absent, and tables so that text stays text."""
 
-import fcntl
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,8 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pathwaycli.errors import PathwayError
 from pathwaycli.formats.arrays import arrow, as_lines
+from pathwaycli.formats.binary import checksum
+from pathwaycli.formats.locks import lock
 from pathwaycli.options import FilePath
+from pathwaycli.stopping import if_stopped
 
 _FORMULA = r"[=+@]|-."
 _RISKY_STARTS = pa.array(list('=+@-"'))
@@ -22,41 +25,60 @@ _POWERS = np.array([float(10**power) for power in range(12)])
 _ROWS_AT_ONCE = 50_000
 
 
-def _take_turn(path: str) -> int:
-    """Open and lock a file, once whoever is writing it has renamed it or died."""
-    while True:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-                return descriptor
-        os.close(descriptor)
+def _is_at(descriptor: int, path: str) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    return False
 
 
 @contextmanager
-def whole_file(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
+def _turn(temporary: str, path: FilePath) -> Iterator[int]:
+    """Open and lock a temporary file, once whoever is writing it has renamed it or died."""
+
+    def discard() -> None:
+        if _is_at(descriptor, temporary):
+            os.remove(temporary)
+
+    while True:
+        descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        try:
+            try:
+                lock(descriptor, path)
+            except PathwayError:  # Without locks, nobody can be writing it.
+                discard()
+                raise
+            if _is_at(descriptor, temporary):
+                try:
+                    with if_stopped(discard):
+                        yield descriptor
+                finally:
+                    discard()
+                return
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def whole_file(path: FilePath, mode: str = "w", keep_same: bool = False) -> Iterator[IO[Any]]:
     """Write under a temporary name, and rename once everything is written.
 
     The name is fixed, so that what a killed run left is used again, and two writers take turns.
+    `keep_same` leaves an equal file in place: on NFS, replacing it would fail its readers.
     """
     os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    temporary, turn = f"{os.fspath(path)}.tmp", None
+    temporary = f"{os.fspath(path)}.tmp"
     try:
-        turn = _take_turn(temporary)
-        os.ftruncate(turn, 0)
-        with open(turn, mode, encoding=None if "b" in mode else "utf-8", closefd=False) as file:
-            yield file
-        os.replace(temporary, path)
-    except BaseException as error:
-        if turn is not None:
-            with suppress(FileNotFoundError):
-                os.remove(temporary)
-        if isinstance(error, OSError) and error.filename in (None, temporary):
+        with _turn(temporary, path) as turn:
+            os.ftruncate(turn, 0)
+            # NFS reports a full disk on closing, so a copy is closed before the renaming.
+            with open(os.dup(turn), mode, encoding=None if "b" in mode else "utf-8") as file:
+                yield file
+            if not (keep_same and os.path.exists(path) and checksum(path) == checksum(temporary)):
+                os.replace(temporary, path)
+    except OSError as error:
+        if error.filename in (None, temporary):
             error.filename, error.filename2 = path, None
         raise
-    finally:
-        if turn is not None:
-            os.close(turn)
 
 
 def _fields(names: pa.Array) -> pa.Array:

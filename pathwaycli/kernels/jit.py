@@ -1,24 +1,48 @@
 """How every kernel is compiled."""
 
+import logging
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import caching, event
+
+log = logging.getLogger(__name__)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_compile = partial(numba.njit, nogil=True, error_model="numpy")
+
+class _Cache(caching.FunctionCache):
+    """Beside the source or, if that is read-only, in the user's cache folder."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # A home at its quota costs time, and must not end the run.
+            super().save_overload(signature, compiled)
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.announced and compiling.data["dispatcher"].__module__.startswith(__package__):
+            self.announced = True
+            log.info("Compiling kernels. Later runs skip this, if they can be cached.")
+
+    def on_end(self, compiling: Any) -> None:
+        """numba requires it."""
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: F) -> F:
     """Compile on first use. The GIL is released, so the callers' threads run in parallel."""
-    try:
-        # numba caches beside the source or, if that is read-only, in the user's cache folder.
-        return cast(F, _compile(function, cache=True))
-    except RuntimeError:  # Neither can be written.
-        return cast(F, _compile(function))
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # No folder can be written.
+        compiled._cache = _Cache(function)  # What cache=True does, with our class.
+    return cast(F, compiled)
 
 
 @kernel

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import pandas as pd
 
+from pathwaycli.cluster import check_installed
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.output import table_text, whole_file
 from pathwaycli.options import FilePath, Run, require
@@ -58,9 +59,14 @@ class Job:
             log.warning(f"Left from an earlier run, and not matching this one: {leftovers}.")
 
 
+def nearest_folder(place: FilePath) -> Path:
+    """Where it is, or would be made."""
+    place = Path(place).absolute()
+    return next(path for path in (place, *place.parents) if path.exists())
+
+
 def check_disk(size: int, place: FilePath, what: str, remedy: str) -> None:
-    folder = next(path for path in (Path(place), *Path(place).absolute().parents) if path.exists())
-    if size > (free := shutil.disk_usage(folder).free):
+    if size > (free := shutil.disk_usage(nearest_folder(place)).free):
         raise PathwayError(
             f"{what} {size / 1e9:,.1f} GB for {place}, and {free / 1e9:,.1f} GB are free. {remedy}."
         )
@@ -70,6 +76,7 @@ def check_disk(size: int, place: FilePath, what: str, remedy: str) -> None:
 def start_job(run: Run | None, may_be_task: bool = False) -> Iterator[Job]:
     run = run or Run()
     require(may_be_task or not run.parallel, "Only permute can be a task of --parallel.")
+    check_installed(run)
     with (
         Store(run.store or run.path("store")) as store,
         ExitStack() as outputs,

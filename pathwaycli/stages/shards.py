@@ -36,6 +36,8 @@ class ShardMaker:
     workers: Workers
 
     def make(self, shard: Shard) -> None:
+        if not shard.lacks(self.keep_snps):  # Another command has made it meanwhile.
+            return
         columns, snps = self.settings["--perms"] + 1, shard_snps(shard, self.genes)
         test = gene_test(self.source, self.genes.part(shard.genes), self.settings, columns)
         with shard.writing(columns, len(snps) * self.keep_snps) as files:
@@ -48,4 +50,4 @@ class ShardMaker:
                 files["z"].write(block * len(snps) + np.searchsorted(snps, rows), z)
 
             observed = test.run(self.workers, keep_genes, keep_z if self.keep_snps else None)
-        shard.finish(observed)
+            shard.put_observed(observed)

@@ -1,15 +1,17 @@
 """A folder of the store, whose files are checked against their checksums when first read."""
 
+import hashlib
+import io
 import json
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import xxhash
 
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.arrays import arrow
@@ -17,38 +19,61 @@ from pathwaycli.formats.binary import checksum
 from pathwaycli.formats.output import whole_file
 
 START_AGAIN = "Delete the store and run all stages again."
+_DIGEST_BYTES = 16
 
 
 def damaged(path: Path, remedy: str = START_AGAIN) -> PathwayError:
     return PathwayError(f"{path} is missing or damaged. {remedy}")
 
 
-def save_json(path: Path, value: Any) -> None:
-    with whole_file(path) as file:
-        file.write(json.dumps(value) + "\n")
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def load_json(path: Path, remedy: str = START_AGAIN) -> Any:
+def replacing(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """Many commands may write one file, and mostly with the same bytes."""
+    return whole_file(path, "wb", keep_same=True)
+
+
+def read_if_there(path: Path) -> bytes | None:
+    """In one step, since another command may be removing it."""
     try:
-        return json.loads(path.read_bytes())
-    except (ValueError, FileNotFoundError):
-        raise damaged(path, remedy) from None
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def signed(record: dict[str, Any]) -> bytes:
+    """JSON that carries its own checksum."""
+    text = json.dumps(record | {"checksum": digest_of(record)}, indent=1, sort_keys=True)
+    return f"{text}\n".encode()
+
+
+def load_record(path: Path, remedy: str) -> dict[str, Any] | None:
+    """What `signed` made, or None if absent."""
+    if (data := read_if_there(path)) is None:
+        return None
+    with suppress(ValueError):
+        if isinstance(record := json.loads(data), dict):
+            record.pop("checksum", None)
+            if signed(record) == data:
+                return record
+    raise damaged(path, remedy)
 
 
 def save_bundle(path: Path, arrays: dict[str, Any]) -> None:
-    """For a file that carries its own checksums."""
-    with whole_file(path, "wb") as file:
-        np.savez(file, **arrays)
+    """An .npz file followed by its checksum: a zip's own leave its headers out."""
+    np.savez(buffer := io.BytesIO(), **arrays)
+    with replacing(path) as file:
+        file.writelines([buffer.getbuffer(), xxhash.xxh3_128_digest(buffer.getbuffer())])
 
 
-def load_bundle(path: Path, remedy: str) -> dict[str, np.ndarray]:
-    try:
-        with zipfile.ZipFile(path) as bundle:
-            if bundle.testzip() is None:
-                return {name[:-4]: np.load(bundle.open(name)) for name in bundle.namelist()}
-    except (zipfile.BadZipFile, ValueError, EOFError, NotImplementedError):
-        pass
-    raise damaged(path, remedy)
+def load_bundle(path: Path, remedy: str) -> dict[str, np.ndarray] | None:
+    if (data := read_if_there(path)) is None:
+        return None
+    if xxhash.xxh3_128_digest(memoryview(data)[:-_DIGEST_BYTES]) != data[-_DIGEST_BYTES:]:
+        raise damaged(path, remedy)
+    return dict(np.load(io.BytesIO(data)))
 
 
 class Folder:
@@ -66,7 +91,7 @@ class Folder:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
-        with whole_file(self.path / name, "wb") as file:
+        with replacing(self.path / name) as file:
             yield file
         self.checksums[name] = checksum(self.path / name)
         self._sound.add(name)

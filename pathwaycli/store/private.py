@@ -33,10 +33,8 @@ def save_private(path: Path, study: str, origin: Genotyped) -> None:
 
 def load_private(path: Path, study: str) -> Genotyped | None:
     """None if it is absent, or left from another study."""
-    if not path.exists():
-        return None
     arrays = load_bundle(path, "Delete it and repeat the study options.")
-    if (facts := json.loads(arrays["facts"].item()))["study"] != study:
+    if not arrays or (facts := json.loads(arrays["facts"].item()))["study"] != study:
         return None
     beds = [Bed(**bed) for bed in facts["beds"]]
 

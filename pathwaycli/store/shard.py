@@ -8,9 +8,9 @@ import numpy as np
 
 from pathwaycli.formats.binary import MatrixFile
 from pathwaycli.methods.artp import BLOCK, count_blocks
-from pathwaycli.store.files import Folder, damaged, load_json, save_json
+from pathwaycli.store.files import Folder, load_record, replacing, signed
 
-_REMEDY = "Delete it and run pathway permute again."
+_REMEDY = "Delete it and run pathway permute again, with the same options."
 
 
 class Shard:
@@ -24,11 +24,7 @@ class Shard:
 
     def _holds(self, *matrices: str) -> bool:
         """The record of its checksums is written last, perhaps by another process."""
-        if not self._record.exists():
-            return False
-        if not isinstance(checksums := load_json(self._record, _REMEDY), dict):
-            raise damaged(self._record, _REMEDY)
-        self._files.checksums = checksums
+        self._files.checksums = checksums = load_record(self._record, _REMEDY) or {}
         names = [f"{self._name(matrix)}.npy" for matrix in matrices]
         return all(name in checksums and (self._files.path / name).exists() for name in names)
 
@@ -39,6 +35,9 @@ class Shard:
     @property
     def has_snps(self) -> bool:
         return self._holds("z")
+
+    def lacks(self, snps: bool) -> bool:
+        return not self.done or (snps and not self.has_snps)
 
     def _checked(self, matrix: str) -> Path:
         if not self._files.checksums:
@@ -67,14 +66,18 @@ class Shard:
         )
         if snps:
             shapes["z"] = count_blocks(columns), snps, BLOCK
-        with ExitStack() as stack:
-            yield {
-                matrix: MatrixFile.create(
-                    stack.enter_context(self._files.writing(f"{self._name(matrix)}.npy")), shape
-                )
-                for matrix, shape in shapes.items()
-            }
+        # The record's lock covers the whole shard, should two commands make it at once.
+        with replacing(self._record) as record:
+            self._holds()  # Keeps a SNP matrix that another has made.
+            with ExitStack() as stack:
+                yield {
+                    matrix: MatrixFile.create(
+                        stack.enter_context(self._files.writing(f"{self._name(matrix)}.npy")), shape
+                    )
+                    for matrix, shape in shapes.items()
+                }
+            record.write(signed(self._files.checksums))
 
-    def finish(self, observed: np.ndarray) -> None:
+    def put_observed(self, observed: np.ndarray) -> None:
+        """Part of `writing`."""
         self._files.save_array(self._name("observed"), observed)
-        save_json(self._record, dict(sorted(self._files.checksums.items())))
