@@ -12,8 +12,8 @@ from pathwaycli.errors import PathwayError
 from pathwaycli.options import Run
 from pathwaycli.stages.shards import ShardMaker
 from pathwaycli.stages.sources import open_source
-from pathwaycli.stages.studies import _SNP_BYTES
 from pathwaycli.store import Store
+from pathwaycli.study.scan import SNP_BYTES
 from pathwaycli.workers import start_workers
 
 # A worker keeps the source of its latest order, from shard to shard.
@@ -50,7 +50,7 @@ class Order:
             _resources.push(store := Store(self.store))
             scan, settings = store.scan(), store.settings("replicates")
             assert settings
-            workers.reserve(len(scan.snps) * _SNP_BYTES, f"{len(scan.snps):,} SNPs")
+            workers.reserve(len(scan.snps) * SNP_BYTES, f"{len(scan.snps):,} SNPs")
             source = open_source(scan, settings["--seed"], workers)
             genes = store.gene_map().snps
             _makers[self] = ShardMaker(source, genes, settings, self.keep_snps, workers)

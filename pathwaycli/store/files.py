@@ -35,7 +35,14 @@ def replacing(path: Path) -> AbstractContextManager[IO[bytes]]:
     return whole_file(path, "wb", keep_same=True)
 
 
-def read_if_there(path: Path) -> bytes | None:
+def load_json(path: Path, remedy: str) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, FileNotFoundError):
+        raise damaged(path, remedy) from None
+
+
+def _read_if_there(path: Path) -> bytes | None:
     """In one step, since another command may be removing it."""
     try:
         return path.read_bytes()
@@ -51,7 +58,7 @@ def signed(record: dict[str, Any]) -> bytes:
 
 def load_record(path: Path, remedy: str) -> dict[str, Any] | None:
     """What `signed` made, or None if absent."""
-    if (data := read_if_there(path)) is None:
+    if (data := _read_if_there(path)) is None:
         return None
     with suppress(ValueError):
         if isinstance(record := json.loads(data), dict):
@@ -69,7 +76,7 @@ def save_bundle(path: Path, arrays: dict[str, Any]) -> None:
 
 
 def load_bundle(path: Path, remedy: str) -> dict[str, np.ndarray] | None:
-    if (data := read_if_there(path)) is None:
+    if (data := _read_if_there(path)) is None:
         return None
     if xxhash.xxh3_128_digest(memoryview(data)[:-_DIGEST_BYTES]) != data[-_DIGEST_BYTES:]:
         raise damaged(path, remedy)

@@ -1,15 +1,13 @@
 """The file that names a store's current folders."""
 
-import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pathwaycli import __version__
 from pathwaycli.errors import PathwayError
-from pathwaycli.store.files import START_AGAIN, load_record, signed
+from pathwaycli.store.files import START_AGAIN, load_json, load_record, signed
 
 FORMAT = 1
 NAME = "manifest.json"
@@ -19,8 +17,9 @@ _OWN_FILE = rf"{FOLDERS}|(open|work)\.lock|manifest\.json(\.tmp)?"
 Manifest = dict[str, Any]
 
 
-def _check_format(manifest: Manifest, path: Path) -> None:
-    if (found := manifest.get("pathway_store")) != FORMAT:
+def _check_format(manifest: Any, path: Path) -> None:
+    found = manifest.get("pathway_store") if isinstance(manifest, dict) else None
+    if found != FORMAT:
         raise PathwayError(
             f"{path} has store format {found}, and this version reads format {FORMAT}. "
             "Upgrade pathway, or choose another --store."
@@ -33,9 +32,9 @@ def read_manifest(store: Path) -> Manifest:
     try:
         manifest = load_record(path, START_AGAIN)
     except PathwayError:
-        with suppress(ValueError):  # Another program's file must not be called damaged.
-            if isinstance(other := json.loads(path.read_bytes()), dict) and "checksum" not in other:
-                _check_format(other, path)
+        other = load_json(path, START_AGAIN)  # Another program's file must not be called damaged.
+        if not isinstance(other, dict) or "checksum" not in other:
+            _check_format(other, path)
         raise
     if manifest is not None:
         _check_format(manifest, path)
