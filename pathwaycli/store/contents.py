@@ -116,6 +116,7 @@ class Contents(ExitStack):
             Groups(folder.array("starts"), folder.array("members")),
             folder.table("dropped", large=True),
             {name: genes.tolist() for name, genes in sets},
+            rule=self._manifest["genes"]["settings"]["rule"],
         )
 
     @property
@@ -197,7 +198,7 @@ class Contents(ExitStack):
         tables = {"genes": genes.genes, "dropped": genes.dropped, "sets": sets}
         rows = (pd.util.hash_pandas_object(table, index=False) for table in tables.values())
         content = digest(genes.snps.starts, genes.snps.members, *rows)
-        folder = self._open_entry("genes", {"content": content})[1]
+        folder = self._open_entry("genes", {"content": content, "rule": genes.rule})[1]
         folder.save_array("starts", genes.snps.starts)
         folder.save_array("members", genes.snps.members)
         for name, table in tables.items():
