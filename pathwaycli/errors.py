@@ -7,3 +7,7 @@ class PathwayError(Exception):
 
 class UsageError(PathwayError):
     """Options are out of range or contradict each other."""
+
+
+class InputGone(PathwayError):
+    """A file that a stored study needs for new replicates has moved or changed."""

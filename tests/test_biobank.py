@@ -33,7 +33,7 @@ def literal_tail(k, centred, score):
 
 
 @pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.parametrize("copies", [(19_600, 398, 2), (5000, 10_000, 5000), (2, 398, 19_600)])
+@pytest.mark.parametrize("copies", [(19_600, 398, 2), (5000, 30_000, 5000), (2, 398, 19_600)])
 def test_saddlepoint_against_its_formula(binary, copies):
     rng = np.random.default_rng(1)
     risks, values = (
@@ -110,7 +110,7 @@ def rare():
     population = Population(1, 500)
     rng = np.random.default_rng(2)
     genes = [
-        draw_dosages(rng, 10_000, SNPS_PER_GENE, rarest=0.011, commonest=0.015) for _ in range(500)
+        draw_dosages(rng, 30_000, SNPS_PER_GENE, rarest=0.011, commonest=0.015) for _ in range(500)
     ]
     population.dosages = np.vstack(genes)
     return population
@@ -122,16 +122,16 @@ def test_rare_alleles_stay_calibrated(rare, monkeypatch, trait):
     rare.write("d", slice(None))
     rare.write_genes()
     rng, snps, genes, pathways = np.random.default_rng(3), [], [], []
-    covar = write_values("covar", AGE=(age := rng.normal(size=10_000)))
+    covar = write_values("covar", AGE=(age := rng.normal(size=30_000)))
     for _ in range(10):
-        status = 1 + (rng.random(10_000) < special.expit(age / 2 - 4.7))
-        values = age + rng.lognormal(0, 1.5, 10_000) if trait == "log-normal" else status
-        results = analyse(bfile="d", pheno=write_values("p", Y=values), covar=covar, draws="normal")
+        status = 1 + (rng.random(30_000) < special.expit(age / 2 - 4.7))
+        values = age + rng.lognormal(0, 1.5, 30_000) if trait == "log-normal" else status
+        results = analyse(bfile="d", pheno=write_values("p", Y=values), covar=covar)
         snps.append(read_table("pathway.assoc.tsv")[["Z", "P"]][::4])
         genes += list(results.genes["P"])
         pathways += list(results.pathways["P"])
     snps = pd.concat(snps)
-    # With two or three carriers among the cases, a SNP's large p-values are coarse.
+    # With a few carriers among the cases, a SNP's large p-values are coarse.
     assert faults(snps["P"], may_be_conservative=True).keys() <= {0.5}
     for p in (genes, pathways):
         assert faults(np.array(p), may_be_conservative=True) == {}

@@ -10,7 +10,15 @@ import pytest
 
 from tests.conftest import ROOT, read_table
 
-PAGES = ["tutorial", "tutorial-sumstats", "commands", "enrichment", "simulation", "report"]
+PAGES = [
+    "tutorial",
+    "tutorial-sumstats",
+    "commands",
+    "enrichment",
+    "simulation",
+    "report",
+    "clusters",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -175,6 +175,10 @@ def of_two_kinds(p):
         (cut_off, r"permuted, line 301: 3\d values where 40 were expected"),
         (of_two_kinds, "observed holds p-values and permuted holds chi-squares on 1 df"),
         (lambda p: {"permuted": in_artps_layout(p)["permuted"]}, "Give them with --observed"),
+        (
+            lambda p: in_artps_layout(np.where(p == p[5, 9], 1.5, p)),
+            "line 10.*'1.5' is not a p-value",
+        ),
         (lambda p: as_plain_table(p) | {"rows": "gene"}, "is negative"),
     ],
 )

@@ -168,7 +168,7 @@ replicates = _section(
     _CLASSIC,
     _flag("--save-snps", "Keep the SNP matrix whatever its size, in a store fit to share."),
     _value("--scheduler", "ADDRESS", "Make the shards on this Dask cluster, or on slurm."),
-    _value("--workers", "N", "Jobs that --scheduler slurm starts."),
+    _value("--workers", "N", "Jobs that --scheduler slurm starts. [default: 8]"),
 )
 sets = _section(
     "Pathways",
@@ -266,7 +266,11 @@ run = _section(
     _value("--out", "PREFIX", f"Start of all output names. [default: {Run.out}]"),
     _value("--store", "FOLDER", "Where work is kept. [default: OUT.store]"),
     _value("--seed", "N", f"Seed of new replicates. [default: {DEFAULT_SEED}]"),
-    _value("--threads", "N", f"[default: the cores allowed, up to {MAX_DEFAULT_THREADS}]"),
+    _value(
+        "--threads",
+        "N",
+        f"[default: the cores allowed; outside a job, up to {MAX_DEFAULT_THREADS}]",
+    ),
     _value(
         "--memory", "MB", f"Most memory to use. [default: {DEFAULT_MEMORY}, or the limit if less]"
     ),

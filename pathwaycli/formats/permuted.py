@@ -50,9 +50,7 @@ def _grid(path: FilePath, lines: np.ndarray, rows: pa.ListArray, width: int) -> 
 
 def _grids(text: Text, delimiter: Delimiter, width: int, after: int) -> Iterator[Grid]:
     for block in text.blocks:
-        kept = [
-            (n, line.rstrip("\t,;")) for n, line in lines_of(block) if n > after and line[0] != "#"
-        ]
+        kept = [(n, line.rstrip("\t,;")) for n, line in lines_of(block) if n > after]
         if kept:
             numbers, lines = zip(*kept, strict=True)
             yield _grid(
@@ -86,11 +84,10 @@ def read_observed(path: FilePath) -> Observed:
     """A row of ids over a row of values, as ARTP writes; or a line of id and value for each."""
     text = Text(path)
     lines, _, rows = _head(text)
+    named = not set(_IDS).isdisjoint(map(header_key, rows[0][:2]))
     # Two columns are ARTP's only under two ids, and with its number of rows.
-    two_ids = (
-        len(lines) in (2, 5) and header_key(rows[0][0]) not in _IDS and not _is_value(rows[0][-1])
-    )
-    if all(map(_is_value, rows[1])) and (len(rows[0]) != 2 or two_ids):
+    two_ids = len(lines) in (2, 5) and not _is_value(rows[0][-1]) and all(map(_is_value, rows[1]))
+    if not named and len(lines) <= 5 and (len(rows[0]) != 2 or two_ids):
         where = np.full(len(rows[1]), lines[1][0])
         if len(rows[0]) != len(rows[1]):
             raise PathwayError(f"{path}, line {where[0]}: it needs one value for each id above.")

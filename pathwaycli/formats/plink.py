@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from pathwaycli.errors import PathwayError
+from pathwaycli.errors import InputGone, PathwayError
 from pathwaycli.formats.arrays import strings
 from pathwaycli.formats.binary import checksum, read_rows
 from pathwaycli.formats.chromosomes import chromosome_codes
@@ -81,11 +81,11 @@ class Bed:
 
     def check_unchanged(self) -> None:
         if not os.path.exists(self.path):
-            raise PathwayError(
+            raise InputGone(
                 f"{self.path} is gone. If it has moved, repeat the study options with its new path."
             )
         if _stamp(self.path) != self.stamp and checksum(self.path) != self.digest:
-            raise PathwayError(
+            raise InputGone(
                 f"{self.path} has changed since the study was stored. "
                 "Put it back, or repeat the study options with --force."
             )

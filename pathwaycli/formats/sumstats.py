@@ -73,12 +73,10 @@ def _tiny_neg_log(cell: str) -> float:
     return np.log(0.5 * 10.0**-digits) if 2 < digits < 300 else np.inf
 
 
-def neg_log_of(column: Column) -> np.ndarray:
+def neg_log_of(column: Column, remedy: str) -> np.ndarray:
     """-ln of p-values, however small. See `_tiny_neg_log` for zeros."""
     p = column.numbers()
-    column.require(
-        ~((p < 0) | (p > 1)), "is not a p-value. If it is -log10 p, say so: --column LOG10P=NAME."
-    )
+    column.require(~((p < 0) | (p > 1)), f"is not a p-value. {remedy}")
     tiny = p < _SMALLEST_FLOAT
     neg_log = np.abs(np.log(np.where(tiny, 1, p)))
     neg_log[tiny] = [_tiny_neg_log(cell) for cell in column.cells.filter(tiny).to_pylist()]
@@ -164,7 +162,7 @@ class Sumstats:
 
     def _strength(self, columns: dict[str, Column], z: np.ndarray) -> np.ndarray:
         if "P" in columns:
-            neg_log = neg_log_of(columns["P"])
+            neg_log = neg_log_of(columns["P"], "If it is -log10 p, say so: --column LOG10P=NAME.")
             zero = np.flatnonzero(np.isinf(neg_log) | (neg_log < 0))
             known = np.isfinite(z[zero])
             neg_log[zero] = np.where(known, normal_neg_log_p(z[zero]), np.abs(neg_log[zero]))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathwaycli.errors import PathwayError
+from pathwaycli.errors import InputGone
 from pathwaycli.methods.groups import Groups, distinct
 from pathwaycli.methods.pvalues import FLOOR_HITS
 from pathwaycli.options import DEFAULT_MAX_PERMS
@@ -34,7 +34,7 @@ class Rounds:
         scan, seed = self._plan.study.scan, self._plan.settings["--seed"]
         try:
             return open_source(scan, seed, self._job.workers)
-        except PathwayError as error:
+        except InputGone as error:
             log.warning(f"Rows at the floor get no more replicates: {error}")
             return None
 

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from pathwaycli.errors import PathwayError
+from pathwaycli.errors import InputGone, PathwayError
 from pathwaycli.methods.artp import BLOCK
 from pathwaycli.methods.groups import Groups, distinct
 from pathwaycli.methods.pvalues import Scale
@@ -91,7 +91,7 @@ def check_replicable(scan: Scan) -> None:
             "use pathway enrich, whose --null rotate needs none."
         )
     if scan.origin is None:
-        raise PathwayError(
+        raise InputGone(
             "The store is without its private part, so it cannot make replicates. "
             "Repeat the study options."
         )
@@ -107,7 +107,7 @@ def _member_source(member: Member, seed: int, workers: Workers) -> Source:
     """Shards of other settings lie in other folders, so a change cannot pass unnoticed."""
     store = Store(member.store)
     if member_name(store, member.from_disk) != member.study:
-        raise PathwayError(
+        raise InputGone(
             f"{member.store} is gone, or holds other work now. Repeat --meta with its place."
         )
     if member.from_disk:

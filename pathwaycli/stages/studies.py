@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pathwaycli.errors import PathwayError
+from pathwaycli.errors import InputGone, PathwayError
 from pathwaycli.formats.binary import scratch_file
 from pathwaycli.formats.plink import Bed, Filesets, read_fileset_list
 from pathwaycli.formats.sumstats import Sumstats
@@ -130,7 +130,7 @@ def _contribution(path: FilePath, job: Job) -> tuple[Contribution, int | None]:
     try:
         if most != 0:
             check_replicable(scan)
-    except PathwayError as error:
+    except InputGone as error:
         if not stored or not all(shard.done and shard.has_snps for shard in store.shards()):
             raise PathwayError(
                 f"{name} has neither its genotypes nor a SNP matrix from permute --save-snps: "

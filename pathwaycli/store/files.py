@@ -20,6 +20,7 @@ from pathwaycli.formats.output import whole_file
 
 START_AGAIN = "Delete the store and run all stages again."
 _DIGEST_BYTES = 16
+_ROWS_AT_ONCE = 2**19
 
 
 def damaged(path: Path, remedy: str = START_AGAIN) -> PathwayError:
@@ -111,15 +112,21 @@ class Folder:
         return np.load(self.checked(f"{name}.npy"))
 
     def save_table(self, name: str, frame: pd.DataFrame) -> None:
-        columns = {
-            column: arrow(values).cast(pa.large_string())
-            if values.dtype.kind == "O"
-            else pa.array(values.to_numpy())
-            for column, values in frame.items()
-        }
-        table = pa.table(columns)
-        with self.writing(f"{name}.arrow") as file, pa.ipc.new_file(file, table.schema) as writer:
-            writer.write(table)
+        schema = pa.schema(
+            (column, pa.large_string() if kind.kind == "O" else pa.from_numpy_dtype(kind))
+            for column, kind in frame.dtypes.items()
+        )
+        with self.writing(f"{name}.arrow") as file, pa.ipc.new_file(file, schema) as writer:
+            for first in range(0, len(frame), _ROWS_AT_ONCE):
+                part = frame.iloc[first : first + _ROWS_AT_ONCE]
+                # NaN stays a number. Text is copied, or a slice would bring its neighbours' bytes.
+                columns = [
+                    pa.concat_arrays([arrow(values).cast(pa.large_string())])
+                    if values.dtype.kind == "O"
+                    else values.to_numpy()
+                    for _, values in part.items()
+                ]
+                writer.write(pa.record_batch(columns, schema=schema))
 
     def table(self, name: str, large: bool = False) -> pd.DataFrame:
         """The text of a `large` table stays in Arrow's form."""
@@ -127,4 +134,6 @@ class Folder:
         with pa.OSFile(str(self.checked(f"{name}.arrow"))) as file:
             table = pa.ipc.open_file(file, options=options).read_all()
         types = {pa.large_string(): pd.StringDtype("pyarrow")} if large else {}
-        return table.to_pandas(types_mapper=types.get, use_threads=False, split_blocks=True)
+        return table.to_pandas(
+            types_mapper=types.get, use_threads=False, split_blocks=True, self_destruct=True
+        )

@@ -42,17 +42,14 @@ def _recognise(values: np.ndarray) -> str:
     if not (values > 1).any():
         return _P_VALUES
     uniform = 1 - (np.arange(len(values)) + 0.5) / len(values)
-    return min(
-        _STATISTICS,
-        key=lambda kind: np.abs(
-            np.exp(-normal_neg_log_p(_STATISTICS[kind](values))) - uniform
-        ).sum(),
-    )
+    found = {kind: np.exp(-normal_neg_log_p(size(values))) for kind, size in _STATISTICS.items()}
+    found[_P_VALUES] = values[::-1].clip(max=1)  # A stray value must be named, not turn the order.
+    return min(found, key=lambda kind: np.abs(found[kind] - uniform).sum())
 
 
 def _sizes(cells: Column, kind: str, signed: bool) -> np.ndarray:
     if kind == _P_VALUES:
-        neg_log = np.abs(neg_log_of(cells))
+        neg_log = np.abs(neg_log_of(cells, "The other values are p-values."))
         return np.where(np.isinf(neg_log), _LARGEST_Z, normal_z(neg_log))
     values = cells.numbers()
     cells.require(signed | ~(values < 0), "is negative, so its tail is unclear. Give p-values.")

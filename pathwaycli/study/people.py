@@ -156,9 +156,7 @@ def _read_covariates(
 
 def _read_clusters(path: FilePath, roster: Roster) -> np.ndarray:
     table = SampleTable(path, "CLUSTER")
-    if len(table.names) > 1:
-        raise PathwayError(f"{path} has the columns {table.listing()}. Keep FID, IID and cluster.")
-    samples = table.read([0])
+    samples = table.read([table.find("CLUSTER") if len(table.names) > 1 else 0])
     codes = pd.factorize(np.array([cell.lower() for cell in samples.values[0].text], object))[0]
     return _at(np.where(_absent(samples.values[0]), np.nan, codes), roster.rows_in(samples))
 
