@@ -116,23 +116,28 @@ def rare():
     return population
 
 
-@pytest.mark.parametrize("trait", ["one case in a hundred", "log-normal"])
-def test_rare_alleles_stay_calibrated(rare, monkeypatch, trait):
+@pytest.mark.parametrize(
+    ("people", "trait"),
+    [(30_000, "1 case in 100"), (10_000, "1 case in 100"), (10_000, "log-normal")],
+)
+def test_rare_alleles_stay_calibrated(rare, monkeypatch, people, trait):
     monkeypatch.setattr("pathwaycli.study.cohort.REFERENCE_PEOPLE", 2000)
-    rare.write("d", slice(None))
+    rare.write("d", slice(people))
     rare.write_genes()
     rng, snps, genes, pathways = np.random.default_rng(3), [], [], []
-    covar = write_values("covar", AGE=(age := rng.normal(size=30_000)))
+    covar = write_values("covar", AGE=(age := rng.normal(size=people)))
     for _ in range(10):
-        status = 1 + (rng.random(30_000) < special.expit(age / 2 - 4.7))
-        values = age + rng.lognormal(0, 1.5, 30_000) if trait == "log-normal" else status
-        results = analyse(bfile="d", pheno=write_values("p", Y=values), covar=covar)
-        snps.append(read_table("pathway.assoc.tsv")[["Z", "P"]][::4])
+        status = 1 + (rng.random(people) < special.expit(age / 2 - 4.7))
+        values = age + rng.lognormal(0, 1.5, people) if trait == "log-normal" else status
+        results = analyse(bfile="d", pheno=write_values("p", Y=values), covar=covar, draws="normal")
+        snps.append(read_table("pathway.assoc.tsv")[["Z", "P"]])
         genes += list(results.genes["P"])
         pathways += list(results.pathways["P"])
     snps = pd.concat(snps)
-    # With a few carriers among the cases, a SNP's large p-values are coarse.
-    assert faults(snps["P"], may_be_conservative=True).keys() <= {0.5}
-    for p in (genes, pathways):
-        assert faults(np.array(p), may_be_conservative=True) == {}
-    assert 0.001 in faults(2 * stats.norm.sf(snps["Z"].abs()))
+    # Under the default's 20,000 people, a SNP has two or three carriers among the cases. Its score
+    # is then so coarse that 53% of the p-values lie under 0.5, and the normal curve fails.
+    coarse = {0.5} if (people, trait) == (10_000, "1 case in 100") else set()
+    for p in (snps["P"][::4], genes, pathways):
+        assert faults(np.array(p), may_be_conservative=True).keys() <= coarse
+    beyond = (snps["Z"].abs() > stats.norm.isf(1e-4 / 2)).mean()
+    assert people > 20_000 or beyond > 4e-4

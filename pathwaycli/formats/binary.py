@@ -75,9 +75,14 @@ class MatrixFile:
                 written = os.pwrite(self._file.fileno(), data, self._start + offset)
                 offset, data = offset + written, data[written:]
 
-    def read(self, rows: np.ndarray | Sequence[int], columns: range | None = None) -> np.ndarray:
+    def read(
+        self,
+        rows: np.ndarray | Sequence[int],
+        columns: range | None = None,
+        out: np.ndarray | None = None,
+    ) -> np.ndarray:
         columns = columns or range(self.shape[-1])
-        values = np.empty((len(rows), len(columns)), "<f4")
+        values = np.empty((len(rows), len(columns)), "<f4") if out is None else out
         start = self._start + 4 * columns.start
         read_rows(self._file, start, 4 * self.shape[-1], np.asarray(rows), values)
         return values

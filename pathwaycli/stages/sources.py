@@ -6,7 +6,7 @@ import numpy as np
 
 from pathwaycli.errors import InputGone, PathwayError
 from pathwaycli.methods.artp import BLOCK
-from pathwaycli.methods.groups import Groups, distinct
+from pathwaycli.methods.groups import Groups, distinct, runs_of
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.stages.job import Job
 from pathwaycli.store import Store
@@ -41,11 +41,11 @@ def stored_genes(shards: list[Shard], columns: int, workers: Workers) -> Source:
         values = np.empty((len(rows), len(span)), np.float32)
         home = np.searchsorted(firsts, rows, "right") - 1
 
-        def load(number: int) -> None:
-            at = home == number
-            values[at] = shards[number].read("p", rows[at] - firsts[number], span)
+        def load(run: slice) -> None:
+            shard = shards[home[run.start]]
+            shard.read("p", rows[run] - shard.genes.start, span, values[run])
 
-        workers.map(load, distinct(home).tolist())
+        workers.map(load, runs_of(home))
         return values
 
     return Matrix(fetch, columns, Scale.of_shares(columns))

@@ -48,10 +48,14 @@ class Shard:
         return np.load(self._checked("observed"))
 
     def read(
-        self, matrix: str, rows: np.ndarray | range, columns: range | None = None
+        self,
+        matrix: str,
+        rows: np.ndarray | range,
+        columns: range | None = None,
+        out: np.ndarray | None = None,
     ) -> np.ndarray:
         with open(self._checked(matrix), "rb") as file:
-            return MatrixFile.open(file).read(rows, columns)
+            return MatrixFile.open(file).read(rows, columns, out)
 
     def read_columns(self, matrix: str, columns: range) -> np.ndarray:
         """A narrow strip, for which a memory map beats a read for each row."""

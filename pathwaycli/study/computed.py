@@ -1,7 +1,7 @@
 """SNP z-scores as genotypes times replicate traits."""
 
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.kernels.packing import GROUP, SMALL_GROUP
 from pathwaycli.methods.artp import BLOCK
-from pathwaycli.methods.groups import split_evenly
+from pathwaycli.methods.groups import runs_of, split_evenly
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.study.draws import ReplicateTraits, TraitBlock
 from pathwaycli.study.genotypes import CHUNK, Coded, as_traits
@@ -73,11 +73,10 @@ class ComputedScores:
                 dosages = calls.dosages(SMALL_GROUP)
             return _Chunk(span, stream, dosages, loadings, self._variance[rows[span]] ** -0.5)
 
-        bounds = [0, *(np.flatnonzero(np.diff(streams)) + 1).tolist(), len(rows)]
         spans = [
-            slice(start + part.start, start + part.stop)
-            for start, stop in pairwise(bounds)
-            for part in split_evenly(stop - start, CHUNK)
+            slice(run.start + part.start, run.start + part.stop)
+            for run in runs_of(streams)
+            for part in split_evenly(run.stop - run.start, CHUNK)
         ]
         chunks = self._workers.map(prepare, spans)
 
