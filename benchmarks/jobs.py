@@ -3,12 +3,6 @@
 import sys
 from typing import Any, NamedTuple
 
-COHORTS = {
-    "gw": "people=2000, snps=300_000, genes=15_000, sets=2000",
-    "mid": "people=2000, snps=20_000, genes=1000, sets=200",
-    "guo": "people=1000, snps=312_172, genes=14_585, sets=166",
-}
-
 
 class Peer(NamedTuple):
     """A shell command, with {out}, {perms}, and {study} for our study options."""
@@ -35,7 +29,7 @@ def _all_stages(cohort: str, perms: int = 10_000, **study: str) -> dict:
     return {
         "study": ("Study", {"bfile": cohort, **study}),
         "genes": ("Genes", {"genes": f"{cohort}.genes", "window": 0}),
-        "replicates": ("Replicates", {"perms": perms}),
+        "replicates": ("Replicates", {"perms": perms, "max_perms": perms}),
         "sets": ("Sets", {"sets": f"{cohort}.gmt"}),
     }
 
@@ -62,11 +56,22 @@ _GENGEN = (
     "--setmin 10 --skipfdr --logfile {out}.gengen >{out}.txt 2>&1"
 )
 _PERMUTE = f"{PATHWAY} permute --genes gw.genes --window 0 --threads 2 --silent --out {{out}}"
+_GW = (
+    f"{PATHWAY} artp --bfile gw --genes gw.genes --window 0 --sets gw.gmt --max-perms 10000 "
+    "--threads 2 --silent --out {out}"
+)
+_GLM = "plink2 {study} --glm hide-covar --threads 2 --silent --out {out}"
+_BIOBANK = "--genes biobank.genes --window 0 --threads 2 --silent --out {out}"
+
+
+def _assoc(name: str, peer: str, target: float, **study: str) -> Job:
+    return Job(name, "assoc", {"study": ("Study", study)}, Peer(peer, 1), target)
+
 
 JOBS = [
-    _artp("gw, artp, case/control", _TREND, 10_000, 0.5),
-    _artp("mid, artp, case/control", _SET_TEST, 10_000, 4),
-    _artp("mid, artp, quantitative", "--assoc mperm={perms}", 10_000, 2, **_QT),
+    _artp("gw, artp, case/control", _TREND, 10_000, 1),
+    _artp("mid, artp, case/control", _SET_TEST, 10_000, 6),
+    _artp("mid, artp, quantitative", "--assoc mperm={perms}", 10_000, 4, **_QT),
     _artp(
         "mid, artp, quantitative, 5 covariates", "--linear mperm={perms}", 100, 500, **_QT, **_COVAR
     ),
@@ -80,5 +85,46 @@ JOBS = [
         Peer(f"{_PERMUTE} --force --seed 1", 10_000),
         target=1,
         prepare=f"{_PERMUTE} --bfile gw",
+    ),
+    Job(
+        "gw, artp with its rounds",
+        "artp",
+        _all_stages("gw") | {"replicates": ("Replicates", {"perms": 10_000})},
+        Peer(_GW, 10_000),
+        target=0.67,
+    ),
+    Job(
+        "stats, artp from summary statistics",
+        "artp",
+        _all_stages("gw", bfile="stats", sumstats="stats.assoc.tsv"),
+        Peer(_GW, 10_000),
+        target=1,
+    ),
+    _assoc(
+        "stats, ten million rows",
+        "zcat stats.gz | wc -l >{out}",
+        0.33,
+        sumstats="stats.gz",
+        bfile="stats",
+    ),
+    _assoc(
+        "gw, assoc, quantitative",
+        _GLM,
+        1,
+        bfile="gw",
+        pheno="gw.pheno",
+        pheno_name="QT",
+        covar="gw.covar",
+    ),
+    _assoc("gw, assoc, case/control", _GLM, 2, bfile="gw", covar="gw.covar"),
+    _assoc("biobank, assoc", _GLM, 1, bfile="biobank", covar="biobank.covar"),
+    Job(
+        "biobank, permute",
+        "permute",
+        {"genes": ("Genes", {"genes": "biobank.genes", "window": 0})},
+        Peer(f"{PATHWAY} permute {_BIOBANK}.5000", 1),
+        target=1,
+        prepare=f"{PATHWAY} assoc --bfile biobank --covar biobank.covar --silent --out {{out}} && "
+        f"{PATHWAY} assoc --bfile biobank-5000 --covar biobank.covar --silent --out {{out}}.5000",
     ),
 ]

@@ -17,7 +17,7 @@ from math import isnan, nan
 from pathlib import Path
 from statistics import median
 
-from benchmarks.jobs import COHORTS, JOBS, PATHWAY, Job
+from benchmarks.jobs import JOBS, PATHWAY, Job
 
 ROOT = Path(__file__).parents[1]
 
@@ -82,11 +82,7 @@ def time_peer(job: Job, folder: Path) -> float:
 
 def make_cohort(name: str, folder: Path) -> None:
     """In another process: a child's peak memory would include ours."""
-    if not (folder / f"{name}.covar").exists():
-        script = (
-            f"from tests.cohort import *; write_cohort({str(folder / name)!r}, {COHORTS[name]})"
-        )
-        subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-m", "benchmarks.cohorts", folder, name], check=True)
 
 
 def main() -> None:

@@ -67,6 +67,9 @@ class Column:
     def missing(self) -> np.ndarray:
         return flags(pc.is_in(pc.ascii_upper(self.cells), _MISSING))
 
+    def holds(self, *texts: str) -> np.ndarray:
+        return flags(pc.is_in(self.cells, pa.array(texts)))
+
     def where_missing(self, text: str) -> "Column":
         return replace(self, cells=pc.if_else(self.missing(), text, self.cells))
 

@@ -71,6 +71,8 @@ def _genotyped(study: Study, job: Job) -> StudyEntry:
     snps, beds = _read_snps(study, files, job)
     conditions = read_conditions(study.condition, snps, beds) if study.condition else []
     people = choose_people(study, files.fam, conditions)
+    count = len(people.covariates)  # Each is held raw, orthogonal and weighted.
+    job.workers.reserve(3 * 8 * count * len(people.rows), f"{count:,} covariates")
     screen_snps(study, snps)
     settings = _common_settings(study) | {
         "genotypes": [bed.digest for bed in beds],

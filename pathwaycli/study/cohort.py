@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.arrays import by_column
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.lists import read_names
 from pathwaycli.formats.plink import MISSING, Bed, read_packed, unpack
+from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.seeds import generator
 from pathwaycli.options import MOST_PERMUTED, STDIN, FilePath, Study
 from pathwaycli.study.genotypes import Genotypes
@@ -25,7 +27,7 @@ from pathwaycli.study.models import (
 )
 from pathwaycli.study.people import MALE, People
 from pathwaycli.study.scan import Facts, Genotyped, Part, Scan, digest, finish_scan
-from pathwaycli.study.scoring import score_snps
+from pathwaycli.study.scoring import SCORED, score_snps
 from pathwaycli.study.snps import KEPT, drop, find_snps
 from pathwaycli.workers import Workers
 
@@ -34,6 +36,7 @@ log = logging.getLogger(__name__)
 REFERENCE_PEOPLE = 5000
 _LEAST_ON_X = 10  # People.
 _MOST_CONDITIONS = 1000
+_SNPS_AT_ONCE = 2**17
 
 
 def read_conditions(terms: Sequence[FilePath], snps: pd.DataFrame, beds: list[Bed]) -> Covariates:
@@ -80,14 +83,17 @@ def score_parts(
     study: Study, parts: list[Part], snps: pd.DataFrame, workers: Workers, saddlepoint: bool = False
 ) -> pd.DataFrame:
     """`score_snps` for every SNP without a REASON. Those that fail get theirs."""
-    open_rows = snps.loc[snps["REASON"] == KEPT, ["CHR", "ROW"]]
-    shares = [(part, open_rows["ROW"][part.holds(open_rows["CHR"].to_numpy())]) for part in parts]
-    tested = [score_snps(study, *share, workers, saddlepoint) for share in shares if len(share[1])]
-    if not tested:
-        return pd.DataFrame(np.nan, snps.index, ["N", "FREQ", "MISSING", "LOGP", "VARIANCE"])
-    table = pd.concat(tested)
-    snps.loc[table.index, "REASON"] = table.pop("REASON")
-    return table.reindex(snps.index)
+    columns = {name: np.full(len(snps), np.nan) for name in SCORED}
+    reasons = snps["REASON"].to_numpy(copy=True)
+    for part in parts:
+        own = np.flatnonzero((reasons == KEPT) & part.holds(snps["CHR"].to_numpy()))
+        for piece in split_evenly(len(own), _SNPS_AT_ONCE):
+            rows = snps["ROW"].to_numpy()[own[piece]]
+            scored = score_snps(study, part, rows, workers, saddlepoint)
+            for name, values in (columns | {"REASON": reasons}).items():
+                values[own[piece]] = scored[name]
+    snps["REASON"] = reasons
+    return by_column(columns.items())
 
 
 def reference_parts(beds: list[Bed], people: People, snps: pd.DataFrame, secret: str) -> list[Part]:
@@ -129,8 +135,9 @@ def scan_cohort(
     for part in parts[1:]:
         log.info(f"X is tested in the {len(part.genotypes.people):,} people of known sex.")
     test, replicates = TESTS[parts[0].model.kind]
-    for name, values in score_parts(study, parts, snps, workers, saddlepoint=normal).items():
-        snps[name] = values
+    scored = score_parts(study, parts, snps, workers, saddlepoint=normal)
+    snps = by_column([*snps.items(), *scored.items()])
+    del scored
     if normal:
         parts = reference_parts(beds, people, snps, secret)
         before = snps["REASON"] == KEPT

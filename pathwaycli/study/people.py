@@ -1,6 +1,7 @@
 """Who is analysed, with which trait and covariates."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -109,7 +110,7 @@ def _read_trait(study: Study, roster: Roster) -> tuple[np.ndarray, bool]:
 
 
 def _absent(column: Column) -> np.ndarray:
-    return column.missing() | np.isin(column.text, ["NONE", str(MISSING_CODE)])
+    return column.missing() | column.holds("NONE", str(MISSING_CODE))
 
 
 def _read_covariate(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
@@ -119,6 +120,8 @@ def _read_covariate(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
         raise PathwayError(
             f"{column.path}, column {column.name} holds no values. Leave it out with --covar-name."
         )
+    with suppress(PathwayError):  # A biobank's numbers must not become Python strings.
+        return _numbers(column), None
     numeric = np.array([is_number(cell) for cell in column.text]) & ~absent
     if 2 * numeric.sum() >= (~absent).sum():
         return _numbers(column), None

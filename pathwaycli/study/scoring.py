@@ -11,6 +11,7 @@ from pathwaycli.study.scan import Part
 from pathwaycli.study.snps import KEPT, drop
 from pathwaycli.workers import Workers
 
+SCORED = ("N", "FREQ", "MISSING", "BETA", "SE", "Z", "LOGP", "VARIANCE")
 _EXPLAINED = 1e-9  # Share of a SNP's squares below which what is left is rounding.
 
 
@@ -47,15 +48,14 @@ def drop_rare(study: Study, snps: pd.DataFrame, minor: np.ndarray) -> None:
 
 
 def score_snps(
-    study: Study, part: Part, rows: pd.Series, workers: Workers, saddlepoint: bool = False
+    study: Study, part: Part, rows: np.ndarray, workers: Workers, saddlepoint: bool = False
 ) -> pd.DataFrame:
-    """The measures and LOGP of these rows of the filesets, the score's VARIANCE, and the REASON
-    if their calls rule them out."""
-    model, (*counts, score, variance) = part.model, _score(part, rows.to_numpy(), workers)
+    """SCORED for these rows of the filesets, and the REASON if their calls rule them out."""
+    model, (*counts, score, variance) = part.model, _score(part, rows, workers)
     copies, people = np.array(counts), len(model.weights)
     called, alleles = copies.sum(axis=0), copies[1] + 2 * copies[2]
     total = np.maximum(2 * called, 1)
-    snps = pd.DataFrame({"N": called, "FREQ": alleles / total, "REASON": KEPT}, rows.index)
+    snps = pd.DataFrame({"N": called, "FREQ": alleles / total, "REASON": KEPT})
     snps["MISSING"], most = (people - called) / people, study.most_missing
     drop(snps, snps["MISSING"] > most, f"missing rate over --geno {most:g}")
     drop(snps, copies.max(axis=0) == called, "constant among the people analysed")
