@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import optimize, special, stats
 
 from pathwaycli import PathwayError, Study, assoc
@@ -141,3 +142,24 @@ def test_rare_alleles_stay_calibrated(rare, monkeypatch, people, trait):
         assert faults(np.array(p), may_be_conservative=True).keys() <= coarse
     beyond = (snps["Z"].abs() > stats.norm.isf(1e-4 / 2)).mean()
     assert people > 20_000 or beyond > 4e-4
+
+
+def test_clusters_of_unequal_variance_stay_calibrated(monkeypatch):
+    """The smaller cluster has three times the spread, and most of the minor alleles."""
+    monkeypatch.setattr("pathwaycli.study.cohort.REFERENCE_PEOPLE", 1000)
+    population, rng, small = Population(3000, 500), np.random.default_rng(4), np.arange(3000) < 600
+    population.dosages[:, ~small] *= np.repeat(rng.random((500, 2400)) < 0.15, SNPS_PER_GENE, 0)
+    population.write_genes()
+    study = {"bfile": population.write("d", slice(None)), "within": write_values("w", C=small)}
+    study["covar"] = write_values("covar", AGE=(age := rng.normal(size=3000)))
+    genes = []
+    for _ in range(10):
+        values = age + (1 + 2 * small) * rng.normal(size=3000)
+        genes += list(
+            analyse(**study, pheno=write_values("p", Y=values), draws="normal").genes["P"]
+        )
+    assert faults(np.array(genes)) == {}
+    table, design = read_table("pathway.assoc.tsv"), np.c_[small, ~small, age]
+    fit = sm.WLS(values, np.c_[population.dosages[0], design], 1 / (1 + 2 * small) ** 2).fit()
+    assert table["SE"][0] == pytest.approx(fit.bse[0], rel=0.05)
+    assert table["BETA"][0] == pytest.approx(fit.params[0], abs=0.1 * fit.bse[0])

@@ -169,10 +169,28 @@ def of_two_kinds(p):
     return files
 
 
+@needs_plink
+@pytest.mark.parametrize("model", ["dom", "gen", ""])
+def test_the_model_that_plink_permuted_is_found(model):
+    write_cohort("c", 600, 90, 22, 1)
+    report = plink(f"--bfile c --model {model} mperm=20 --mperm-save-all --cell 0", "model")
+    tests = {"dom": ["DOM"], "gen": ["GENO"]}.get(model, ["ALLELIC", "DOM", "REC"])
+    best = report[report["TEST"].isin(tests)].groupby("SNP")["P"].min()
+    ours = assoc(Study(observed="plink.model", permuted="plink.mperm.dump.all"))
+    np.testing.assert_allclose(ours["P"], best[ours["SNP"]])
+
+
+def few_of_two_kinds(p):
+    files = in_gengens_layout(p, 1)
+    write_rows("observed", [("SNP", "P"), *zip(IDS[:9], p[:9, 0], strict=True)])
+    return files
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
         (cut_off, r"permuted, line 301: 3\d values where 40 were expected"),
+        (few_of_two_kinds, "observed holds p-values"),
         (of_two_kinds, "observed holds p-values and permuted holds chi-squares on 1 df"),
         (lambda p: {"permuted": in_artps_layout(p)["permuted"]}, "Give them with --observed"),
         (

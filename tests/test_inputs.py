@@ -388,3 +388,57 @@ def test_snps_without_a_unique_id_stay_distinct(dosages):
     assert genes["N_SNPS"].to_dict() == {"NA": 2, "C": 2}
     assert genes["BEST_SNP"]["NA"] in ("1:3:A:G", "1:3:T:G")
     assert list(read_table("pathway.permute.dropped.tsv")["ID"]) == [".", "B"]
+
+
+def test_spaces_between_tabs_are_part_of_a_name(dosages):
+    rows = [(f"s{n}", f"Site {'AB'[n % 2]}", n % 7, np.sin(n), n % 2) for n in range(40)]
+    rows.insert(0, ("IID", "site", "height", "weight", "smoking status"))
+
+    def weight(path):
+        return assoc(Study(bfile="d", pheno=path, pheno_name="weight"))
+
+    expected = weight(write_rows("commas", rows, ","))
+    assert weight(write_rows("tabs", rows)).equals(expected)
+    mixed = [("FID IID", "weight"), *((f"{row[0]} {row[0]}", row[3]) for row in rows[1:])]
+    assert weight(write_rows("mixed", mixed)).equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("remove", '"IID"\n"1" s17\n"2" s18\n', "line 2: .* row.names = FALSE"),
+        ("exclude_range", "CHR START END\n1 6 25000000 34000000\n", "row.names = FALSE"),
+        ("pheno", "".join(f"s{n} {[1, 2, -99][n % 3]}\n" for n in range(40)), "'-99' stands among"),
+        ("covar", "IID\tA\tB\ns0\t1\t2\ns1\t3\t4\ns2\t0.", "line 4: 2 fields where 3"),
+    ],
+)
+def test_files_that_could_be_misread_are_refused(dosages, option, text, message):
+    Path("f").write_text(text)
+    with pytest.raises(PathwayError, match=message):
+        assoc(Study(bfile="d", **{option: "f"}))
+
+
+def test_results_never_replace_an_input(cohort):
+    mine = Path("c.genes").rename("pathway.genes.tsv")
+    with pytest.raises(PathwayError, match=r"pathway.genes.tsv is an input"):
+        tables(genes=Genes(genes=mine))
+
+
+def test_a_maps_cell_may_hold_several_genes_or_none(cohort):
+    rows = [
+        ("SNP", "GENE", "PATHWAY"),
+        ("rs1", "A;B", "P"),
+        ("rs2", "B, C", "Q"),
+        ("rs3", "---", "P"),
+    ]
+    results = artp(
+        study=STUDY, genes=Genes(mapping=write_rows("map", rows)), replicates=Replicates(perms=9)
+    )
+    assert dict(results.genes[["GENE", "N_SNPS"]].to_numpy()) == {"A": 1, "B": 2, "C": 1}
+    assert list(results.pathways["N_LISTED"]) == [2, 2]
+
+
+def test_sets_in_columns_are_refused(cohort):
+    sets = [[f"A long name of {row[0]}", *row[1:10]] for row in rows_of("c.gmt")]
+    with pytest.raises(PathwayError, match="has a set in each column"):
+        tables(sets=[write_rows("sheet", zip(*sets, strict=True))])

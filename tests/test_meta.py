@@ -13,6 +13,7 @@ from pathwaycli.store import Store
 from tests.cohort import write_rows
 from tests.conftest import read_table, snapshot
 from tests.studies import Population, agreement, analyse, on_other_strand, save
+from tests.test_assoc import needs_plink, plink
 from tests.test_calibration import faults
 
 FIRST, SECOND, BOTH, REFERENCE = slice(500, 1700), slice(1700, None), slice(500, None), slice(500)
@@ -131,6 +132,24 @@ def test_a_shared_store_serves_alone_and_holds_no_ones_values(population, trait)
         artp(replicates=Replicates(perms=20), run=Run(force=True))
 
 
+def test_the_draws_of_a_shared_reference_cannot_be_told_from_its_store(population, trait):
+    statistics, scans = save(population.statistics(SECOND, trait)), []
+    for people in (SECOND, FIRST):
+        store("a", sumstats=statistics, bfile=population.write("ref", people))
+        scans.append(Store("a.store").scan())
+    assert scans[0].facts.key == scans[1].facts.key
+    assert scans[0].origin.secret != scans[1].origin.secret
+
+
+@needs_plink
+def test_odds_ratios_tell_the_effective_size(population, trait):
+    population.write("a", BOTH, 1 + (trait > np.quantile(trait[BOTH], 0.9)))
+    plink("--bfile a --logistic", "assoc.logistic")
+    store("b", sumstats="plink.assoc.logistic", bfile=population.write("ref", REFERENCE))
+    sizes = Store("b.store").scan().snps["N_EFF"]
+    assert sizes.median() == pytest.approx(4 / (1 / 200 + 1 / 1800), rel=0.1)
+
+
 def test_a_store_without_genotypes_or_replicates_is_named(population, trait):
     store("a", bfile=population.write("a", FIRST, trait))
     store("b", bfile=population.write("b", SECOND, trait))
@@ -148,14 +167,12 @@ def test_the_same_study_twice_is_refused(population, trait):
         pooled()
 
 
-@pytest.mark.parametrize("spacing", [1, 30], ids=["by id", "by genotype"])
-def test_people_in_two_studies_are_refused(population, trait, spacing):
-    bim = population.bim.assign(BP=population.bim["BP"] * spacing)
-    if spacing == 1:
-        bim = bim.assign(CHR=1, BP=bim.index + 1)
-    store("a", bfile=population.write("a", FIRST, trait, bim))
-    population.write("b", slice(1697, None), trait, bim)
-    if spacing > 1:
+@pytest.mark.parametrize(("snps", "renamed"), [(60, False), (320, True), (2400, True)])
+def test_people_in_two_studies_are_refused(population, trait, snps, renamed):
+    bim, dosages = population.bim[:snps], population.dosages[:snps]
+    store("a", bfile=population.write("a", FIRST, trait, bim, dosages))
+    population.write("b", slice(1697, None), trait, bim, dosages)
+    if renamed:
         Path("b.fam").write_text(Path("b.fam").read_text().replace("s", "other"))
     store("b", bfile="b")
     with pytest.raises(PathwayError, match="3 people in common, such as 's1697'"):

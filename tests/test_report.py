@@ -163,7 +163,7 @@ def test_one_hit_is_not_taken_for_a_pathway():
     Path("s.gmt").write_text("".join("\t".join([n, "na", *g]) + "\n" for n, g in sets.items()))
     artp(sets=Sets(sets="s.gmt"))
     top = {one.name: one for one in top_of(4)}
-    assert {name: re.split("[:.]", verdict(one))[0] for name, one in top.items()} == {
+    assert {name: re.split("[:.]", verdict(one, placed=True))[0] for name, one in top.items()} == {
         "many": "More than one locus",
         "hit": "Depends on one locus",
         "alone": "One locus only",

@@ -43,7 +43,7 @@ def matched(table, **more):
 
 
 def columns(table, header, sources):
-    values = {"-": ".", "ADD": "ADD", "0": 0.5} | dict(table.items())
+    values = {"-": ".", "ADD": "ADD", "0": 0.5, "NIL": 0} | dict(table.items())
     values |= {"OR": np.exp(table["BETA"]), "Z": table["BETA"] / table["SE"]}
     values |= {"LOG": -np.log10(table["P"]), "NEG": np.log10(table["P"]), "HALF": table["N"] // 2}
     values |= {"a1": table["A1"].str.lower(), "a2": table["A2"].str.lower()}
@@ -93,6 +93,12 @@ LAYOUTS = {
         "CHR BP A1 A2 OR SE FREQ LOG",
     ),
     "LDSC": ("SNP A1 A2 N Z", "SNP A1 A2 N Z"),
+    "an effect allele beside A1 and A2": (
+        "SNP A1 A2 effect_allele beta P",
+        "SNP REF ALT A1 BETA P",
+    ),
+    "an empty beta": ("SNP A1 A2 beta odds_ratio n_miss P", "SNP A1 A2 - OR BP P"),
+    "a rounded beta": ("SNP A1 A2 BETA SE Z P", "SNP A1 A2 NIL SE Z P"),
     "another order": ("BETA P a2 SNP a1", "BETA P A2 SNP A1"),
 }
 
@@ -243,6 +249,8 @@ def test_a_close_ancestry_serves(table):
         (lambda t: t[["SNP", "N"]], "names the p-value. It has SNP, N. Accepted are P, PVALUE"),
         (lambda t: t[["BETA", "P"]], "names the SNP"),
         (lambda t: pd.concat([t, t.assign(P=1 - t["P"])]), "Keep one trait and one test"),
+        (lambda t: t[["SNP"]].assign(STAT=t["BETA"] ** 2), "may be chi-squares"),
+        (lambda t: t[["SNP"]].assign(log_p=np.log(t["P"])), "If log_p is to base 10"),
         (lambda t: t[:0], "no rows"),
     ],
 )

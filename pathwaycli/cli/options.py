@@ -166,7 +166,7 @@ replicates = _section(
     ),
     _SNP_CUTS,
     _CLASSIC,
-    _flag("--save-snps", "Keep the SNP matrix whatever its size, in a store fit to share."),
+    _flag("--save-snps", "Keep the SNP matrix whatever its size, for --meta elsewhere."),
     _value("--scheduler", "ADDRESS", "Make the shards on this Dask cluster, or on slurm."),
     _value("--workers", "N", "Jobs that --scheduler slurm starts. [default: 8]"),
 )

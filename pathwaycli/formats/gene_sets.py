@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
+from statistics import median
 from typing import NamedTuple
 
 from pathwaycli.errors import PathwayError
@@ -166,6 +167,19 @@ def list_delimiter(text: Text) -> Delimiter:
     return mark if 2 * sum(mark in line for line in lines) >= len(lines) else None
 
 
+def _refuse_columns(text: Text, delimiter: Delimiter) -> None:
+    """As in GSEA's GMX: a row of long names over columns of short ones."""
+    rows = [split(line, delimiter) for _, line in text.head[:50] if line[0] != "#"]
+    lengths = [[len(cell) for row in part for cell in row if cell] for part in (rows[:1], rows[2:])]
+    by_content = (
+        len(rows) > 5
+        and len(lengths[0]) >= max(3, *map(len, rows[1:]))
+        and median(lengths[0]) > 2 * median(lengths[1])
+    )
+    if by_content or re.search(r"\.gmx(\.gz)?$", os.fspath(text.path), re.IGNORECASE):
+        raise PathwayError(f"{text.path} has a set in each column. Transpose it. {_GMT_LINE}")
+
+
 def _read(text: Text) -> tuple[list[Listed], str]:
     if (
         has_header(text, SET_ROLES, SET_ROLES)
@@ -173,6 +187,7 @@ def _read(text: Text) -> tuple[list[Listed], str]:
     ):
         return _read_table(table), "a table of pathway and gene"
     delimiter = list_delimiter(text)
+    _refuse_columns(text, delimiter)
     rows = _read_rows(text, delimiter)
     if not any(any(row.genes[1:]) for row in rows):
         return _from_pairs(

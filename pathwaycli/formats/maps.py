@@ -33,6 +33,7 @@ _ROLES = {
     "CHR": ("CHR", "CHROM", "CHROMOSOME"),
     "DISTANCE": ("DISTANCE", "DIST"),
 }
+_NO_GENE = (*NO_NAME, "---", "#N/A", "N/A", "NOT_FOUND")
 _LARGEST_GENE = 5_000_000  # SNPs. A file with no END by then is no .set.
 _COLUMNS = "SNP, GENE and, if wanted, PATHWAY"
 _SPAN = re.compile(r"\w+:-?[0-9]+:[0-9]+")
@@ -117,12 +118,19 @@ def _plink_sets(text: Text) -> Iterator[tuple[str, list[str]]]:
         )
 
 
+def _one_gene_each(snps: pa.Array, genes: pa.Array) -> pd.DataFrame:
+    """A cell may join a SNP's genes by commas or semicolons. The index is that of its row."""
+    lists = pc.split_pattern(pc.replace_substring(genes, ";", ","), ",")
+    rows = pc.list_parent_indices(lists)
+    return _pairs(snps.take(rows), pc.utf8_trim_whitespace(lists.flatten())).set_axis(
+        rows.to_numpy()
+    )
+
+
 def _from_gengen(snp: Column, gene: Column, distance: Column) -> pd.DataFrame:
-    """Rows without a distance name no gene. A SNP's genes are joined by commas."""
+    """Rows without a distance name no gene."""
     near = flags(pc.match_substring_regex(distance.cells, f"^{_DISTANCE}$"))
-    genes = pc.split_pattern(pc.if_else(near, gene.cells, ""), ",")
-    names = pc.utf8_trim_whitespace(genes.flatten())
-    return _pairs(snp.filled().take(pc.list_parent_indices(genes)), names)
+    return _one_gene_each(snp.filled(), pc.if_else(near, gene.cells, ""))
 
 
 def _from_table(table: Table) -> tuple[pd.DataFrame, GeneSets | None, str]:
@@ -131,14 +139,15 @@ def _from_table(table: Table) -> tuple[pd.DataFrame, GeneSets | None, str]:
     snp, gene = found["SNP"], found["GENE"]
     if "DISTANCE" in found and "PATHWAY" not in found and table.width == 3:
         return _from_gengen(snp, gene, found["DISTANCE"]), {}, "a GenGen map"
-    pairs = _pairs(snp.filled(), gene.cells)
+    pairs = _one_gene_each(snp.filled(), gene.cells)
+    rows = pairs.index.to_numpy()
     if "CHR" in found:
-        pairs["CHR"] = chromosome_codes(found["CHR"].text)
+        pairs["CHR"] = chromosome_codes(found["CHR"].text)[rows]
     if "PATHWAY" not in found:
         return pairs, None, "a table"
-    named = pairs[["GENE"]].assign(PATHWAY=strings(found["PATHWAY"].cells))
-    named = named[~found["PATHWAY"].missing() & ~named["GENE"].isin(NO_NAME)].drop_duplicates()
-    sets = group_pairs((pathway, member, 0) for member, pathway in named.to_numpy())
+    named = pairs[["GENE"]].assign(PATHWAY=strings(found["PATHWAY"].cells.take(rows)))
+    named = named[~found["PATHWAY"].missing()[rows] & ~named["GENE"].isin(_NO_GENE).to_numpy()]
+    sets = group_pairs((pathway, gene, 0) for gene, pathway in named.drop_duplicates().to_numpy())
     return pairs, {name: genes for name, genes, _ in sets}, "a table"
 
 
@@ -163,12 +172,14 @@ def read_mapping(path: FilePath) -> tuple[pd.DataFrame, GeneSets]:
     """The SNP, GENE and perhaps CHR of each pair, and the genes of each pathway."""
     pairs, sets, layout = _read(Text(path))
     gene_limits.PAIRS.check(len(pairs), path)
-    genic = ~pairs["GENE"].isin(NO_NAME)
+    genic = ~pairs["GENE"].isin(_NO_GENE).to_numpy()
     if not genic.any():
         raise PathwayError(f"{path}, read as {layout}, names no gene in any row. Fill them in.")
     if not genic.all():
         log.info(f"{path}: {(~genic).sum():,} rows name no gene.")
     pairs = pairs[genic].reset_index(drop=True)
+    if count := (pairs["GENE"] == "NA").sum():
+        log.warning(f"{path}: NA is the gene of {count:,} SNPs. If it means none, write . instead.")
     genes = pairs["GENE"].unique()
     gene_limits.GENES.check(len(genes), path)
     log.info(f"{path}: {len(genes):,} genes, read as {layout}.")

@@ -21,6 +21,9 @@ from pathwaycli.options import FilePath
 
 _IDS = ("ID", "SNP", "MARKER", "NAME", "GENE", "RSID")
 _OBSERVED = ("OBS", "OBSERVED")
+_STATISTIC_NAMES = ("CHI2", "CHISQ", "STAT", "F", "T", "Z")
+_BEST_OF = ("ALLELIC", "DOM", "REC")  # What a plain --model permutes.
+_FEW_ROWS = 30
 _P_NAMES = ("P", "PVALUE", "PVAL", "CHI2P")
 
 
@@ -100,8 +103,12 @@ def read_observed(path: FilePath) -> Observed:
     return Observed(ids.filled(), values)
 
 
-def holds_p_values(values: Column) -> bool:
-    return header_key(values.name) in _P_NAMES or not (values.numbers() > 1).any()
+def holds_p_values(values: Column) -> bool | None:
+    """None if neither its header nor its values tell: a few chi-squares may all be under 1."""
+    name = header_key(values.name)
+    if name in _P_NAMES or name in _STATISTIC_NAMES:
+        return name in _P_NAMES
+    return False if (values.numbers() > 1).any() else len(values.lines) >= _FEW_ROWS or None
 
 
 class Permuted:
@@ -116,6 +123,7 @@ class Permuted:
         self._lines, self._delimiter, self._rows = _head(self._text)
         self.path, self.by_replicate, self.has_observed = path, True, True
         self.observed: Observed | None = None
+        self.reported: dict[str, np.ndarray] = {}  # -ln p of each test in PLINK's report.
         self._pieces: list[pd.DataFrame] = []
         keys = [header_key(name) for name in self._rows[0][:100]]
         if [row[0] for row in self._rows[:2]] == ["0", "1"]:
@@ -135,7 +143,7 @@ class Permuted:
             raise PathwayError(f"{path} has no observed values. Give them with --observed.")
 
     def rows(self) -> pd.DataFrame:
-        """SNP and, if they are known, CHR, BP and the report's LOGP."""
+        """SNP and, if they are known, CHR and BP."""
         return pd.concat(self._pieces, ignore_index=True)
 
     def _plink(self, report: FilePath | None) -> Iterator[Grid]:
@@ -143,12 +151,20 @@ class Permuted:
             raise PathwayError(
                 f"{self.path} names no SNPs. Give PLINK's report (plink.assoc) as --observed."
             )
-        self._pieces += Sumstats(report).pieces()
-        if (listed := sum(map(len, self._pieces))) != (width := len(self._rows[0]) - 1):
+        listed = pd.concat(Sumstats(report, all_tests=True).pieces(), ignore_index=True)
+        tests = dict(iter(listed.groupby("TEST", sort=False))) if "TEST" in listed else {"": listed}
+        first, width = next(iter(tests.values())), len(self._rows[0]) - 1
+        if len(first) != width:
             raise PathwayError(
-                f"{report} lists {listed:,} SNPs and {self.path} has {width:,}. "
+                f"{report} lists {len(first):,} SNPs and {self.path} has {width:,}. "
                 "Give the two files of one PLINK run."
             )
+        self._pieces.append(first[["SNP", "CHR", "BP"]])
+        self.reported = {
+            t: rows["LOGP"].to_numpy() for t, rows in tests.items() if len(rows) == width
+        }
+        if self.reported.keys() >= {*_BEST_OF}:
+            self.reported["best"] = np.fmax.reduce([self.reported[test] for test in _BEST_OF])
         for grid in _grids(self._text, self._delimiter, width + 1, self._lines[0][0] - 1):
             yield _without_first(grid)[1]
 
@@ -160,7 +176,7 @@ class Permuted:
 
     def _gengen(self, keys: list[str]) -> Iterator[Grid]:
         """P-values are preferred, since a chi-square does not say its degrees of freedom."""
-        wants_p = holds_p_values(self.observed.values) if self.observed else True
+        wants_p = not self.observed or holds_p_values(self.observed.values) is not False
         lists = sorted(
             (at for at, key in enumerate(keys) if key.endswith("PERM")),
             key=lambda at: keys[at].endswith("PPERM") != wants_p,

@@ -29,8 +29,8 @@ ROLES = {
     "SNP": "SNP RSID ID MARKERNAME MARKERID SNPID MARKER VARIANTID VARIANT RSIDS NAME",
     "CHR": "CHR CHROM CHROMOSOME",
     "BP": "BP POS POSITION BASEPAIRLOCATION GENPOS",  # BOLT's GENPOS is genetic, but it has BP.
-    "A1": "A1 EFFECTALLELE EA TESTEDALLELE ALLELE1 ALT",
-    "A2": "A2 OTHERALLELE NONEFFECTALLELE NEA OA OMITTED ALLELE0 ALLELE2 REF REFALLELE",
+    "A1": "EFFECTALLELE EA TESTEDALLELE A1 ALLELE1 ALT",
+    "A2": "OTHERALLELE NONEFFECTALLELE NEA OA OMITTED A2 ALLELE0 ALLELE2 REF REFALLELE",
     "P": "P PVALUE PVAL PBOLTLMM PBOLTLMMINF",
     "LOG10P": "LOG10P NEGLOG10P NEGLOG10PVALUE MLOG10P MLOGP LOGP",
     "BETA": "BETA EFFECT B LOGOR LOGODDS",
@@ -43,8 +43,11 @@ ROLES = {
     "FREQ": "A1FREQ AF1 FREQ1 EAF EFFECTALLELEFREQUENCY AFALLELE2 AFALT FRQ FREQ AF FU MAF",
     "TEST": "TEST",
 }
+_PARTNERS = {"REF": "ALT", "A2": "A1", "ALLELE2": "ALLELE1", "ALLELE0": "ALLELE1"}
 _MAIN_TESTS = ("ADD", "TREND")
 _PLACE_IN_ID = r"^(?P<CHR>(?i:chr)?[0-9XYxy]{1,2})[:_](?P<BP>[0-9]{1,9})(?:$|[:_])"
+_NEAR_ONE = 0.05
+_MANY = 20
 _SMALLEST_FLOAT = 1e-300
 
 
@@ -90,7 +93,9 @@ class Sumstats:
     is 0 and nothing else tells its size.
     """
 
-    def __init__(self, source: FilePath | Text, columns: Sequence[str] = ()) -> None:
+    def __init__(
+        self, source: FilePath | Text, columns: Sequence[str] = (), all_tests: bool = False
+    ) -> None:
         text, chosen = (
             source if isinstance(source, Text) else Text(source),
             _chosen_columns(columns),
@@ -103,7 +108,7 @@ class Sumstats:
         self._places = dict(table.found)
         self._check_columns(chosen)
         self._resolve_alleles(chosen)
-        self._test = self._main_test(text) if "TEST" in self._places else None
+        self._test = self._main_test(text) if self.has("TEST") and not all_tests else None
         names = table.header or []
         self._layout = ", ".join(names)
         found = (f"{role}={names[place]}" for role, place in self._places.items() if role in ROLES)
@@ -134,6 +139,13 @@ class Sumstats:
                     for other, place in self._places.items()
                     if other in chosen or (place != self._places[role] and other != rival)
                 }
+        # METAL's is to base 10. Anyone else's may be a natural logarithm.
+        name = (header or [""])[self._places.get("LOG10P", 0)]
+        if header_key(name) == "LOGP" and name.lower() != "log(p)" and "LOG10P" not in chosen:
+            del self._places["LOG10P"]
+            seen += f" If {name} is to base 10, add --column LOG10P={name}."
+        if (header or [""])[self._places.get("N", 0)].lower() == "n_miss" and "N" not in chosen:
+            del self._places["N"]  # GEMMA's counts the missing, and PLINK's NMISS the others.
         if not (self.has("SNP") or self.has("CHR", "BP")):
             raise lacks("the SNP, or its chromosome and position", "SNP")
         if not any(self.has(*roles) for roles in (["P"], ["LOG10P"], ["Z"], ["BETA", "SE"])):
@@ -150,8 +162,9 @@ class Sumstats:
         }
         if named == {"A1": "ALLELE1", "A2": "ALLELE2"} and {"ACALLELE2", "AFALLELE2"} & {*keys}:
             places["A1"], places["A2"] = places["A2"], places["A1"]  # SAIGE counts Allele2.
-        if named.get("A2") == "REF" and "ALT" in keys:
-            places["ALT"] = keys.index("ALT")  # PLINK 2's A1 may be either.
+        # The effect allele may be either of a pair, as in PLINK 2.
+        if (partner := _PARTNERS.get(named.get("A2", ""))) in keys:
+            places["ALT"] = keys.index(partner)
 
     def _main_test(self, text: Text) -> str | None:
         """A SNP may have a row for each covariate, or for each model."""
@@ -174,6 +187,12 @@ class Sumstats:
                 ~(sign * logs < -1e-9), "has the other sign than most, so this is no log10 of p."
             )
             return np.abs(logs) * np.log(10)
+        if "Z" in columns and np.count_nonzero(z > 0) >= _MANY and not (z < 0).any():
+            columns["Z"].require(
+                np.array([header_key(columns["Z"].name) not in ("STAT", "T")]),
+                "and the others are never negative, so they may be chi-squares. Give p-values, or "
+                "rename the column Z.",
+            )
         return normal_neg_log_p(z)
 
     def _measures(self, columns: dict[str, Column], rows: int) -> dict[str, np.ndarray]:
@@ -181,10 +200,13 @@ class Sumstats:
             return columns[role].numbers() if role in columns else np.full(rows, np.nan)
 
         with np.errstate(divide="ignore", invalid="ignore"):
-            beta = numbers("BETA") if "BETA" in columns else np.log(numbers("OR"))
-            error, size = numbers("SE"), numbers("N")
-            z = beta / error if "SE" in columns and np.isfinite(beta).any() else numbers("Z")
+            beta, error, size = numbers("BETA"), numbers("SE"), numbers("N")
+            if "OR" in columns:
+                beta = np.where(np.isnan(beta), np.log(numbers("OR")), beta)
+            z = beta / error
             z[np.isinf(z)] = np.nan
+            if "Z" in columns:
+                z = np.where(np.isnan(z) | (z == 0), numbers("Z"), z)
             cases, controls = numbers("N_CASES"), numbers("N_CONTROLS")
             effective = 4 / (1 / cases + 1 / controls)
         neg_log, frequency = self._strength(columns, z), numbers("FREQ")
@@ -192,13 +214,16 @@ class Sumstats:
             columns["FREQ"].require(
                 ~((frequency < 0) | (frequency > 1)), "is not a frequency. Add --column FREQ=none."
             )
+        # An effect that was rounded to 0 has lost its sign, which matters unless p is about 1.
+        sign = np.sign(np.where(np.isnan(z), beta, z))
+        sign[(sign == 0) & (neg_log > _NEAR_ONE)] = np.nan
         measures = {
             "N": size if "N" in columns else cases + controls,
             "N_EFF": effective if self.has("N_CASES", "N_CONTROLS") else size,
             "FREQ": frequency,
             "BETA": beta,
             "SE": error,
-            "Z": np.sign(np.where(np.isnan(beta), z, beta)),  # Only the sign, until `with_z`.
+            "Z": sign,  # Until `with_z`.
         }
         return {"LOGP": neg_log} | {name: v.astype(np.float32) for name, v in measures.items()}
 
@@ -233,6 +258,8 @@ class Sumstats:
             "SNP": strings(text["SNP"]),
             **{role: strings(pc.ascii_upper(text[role])) for role in ("A1", "A2")},
         }
+        if "TEST" in columns and not self._test:
+            frame["TEST"] = strings(columns["TEST"].cells)
         return pd.DataFrame(frame | self._measures(columns, rows), copy=False)
 
     def pieces(self, mapper: Mapper = map) -> Iterator[pd.DataFrame]:

@@ -97,9 +97,17 @@ class Table:
                 len(found) >= required if isinstance(required, int) else found.keys() >= {*required}
             )
             if enough and fits:
+                self._refuse_row_names(len(fields), rows[index + 1 :])
                 self.header, self.found, self.width = fields, found, len(fields)
                 return index
         return None
+
+    def _refuse_row_names(self, named: int, rows: list[tuple[int, list[str]]]) -> None:
+        if rows and all(len(fields) == named + 1 and fields[-1] for _, fields in rows):
+            raise PathwayError(
+                f"{self.path}, line {rows[0][0]}: the rows have one field more than the header. "
+                "Name every column or, from R, write the table with row.names = FALSE."
+            )
 
     def _count_titles(self, rows: list[tuple[int, list[str]]]) -> int:
         for index, (_, fields) in enumerate(rows):
@@ -132,7 +140,7 @@ class Table:
     def _split_at_once(self, block: Numbered, wanted: Sequence[int], width: int) -> Cells | None:
         """What `_split_by_line` gives, twenty times as fast; None if any line needs care."""
         first, text = block
-        lines = pc.split_pattern(pa.array([text]), "\n").values
+        lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").values
         blank = pc.equal(pc.ascii_ltrim(lines, SEPARATORS), "")
         if not (kept := ~flags(pc.or_(blank, pc.starts_with(lines, "#")))).all():
             lines = lines.filter(kept)
@@ -155,9 +163,10 @@ class Table:
         self, block: Numbered, wanted: Sequence[int], width: int, layout: str, ragged: bool
     ) -> Cells:
         numbers, rows = [], []
+        unended = block[0] + block[1].count("\n")  # Only a file's last line has no line break.
         for number, fields in self._rows_of(block):
             if len(fields) != width:
-                if self._delimiter and len(fields) < width <= self.width and len(fields) > 1:
+                if self._delimiter and 1 < len(fields) < width <= self.width and number < unended:
                     fields += [""] * (width - len(fields))  # Editors trim trailing tabs.
                 elif len(fields) < width or (any(fields[width:]) and not ragged):
                     raise PathwayError(

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ Numbered = tuple[int, str]  # Text, with the number of its first line.
 
 MAX_LINE = 200_000_000  # Characters. A replicate of ten million SNPs takes half of it.
 SEPARATORS = ' \t\f\v,;"\x1a'  # A line of nothing else is blank.
+_SEPARATING_SPACE = re.compile(r"^[^\t]*\S +\S|\t *[-+]?[\d.]+ +[-+]?[\d.]+")
 _BLOCK = 2**22
 _HEAD, _LEAST_HEAD = 200, 3
 
@@ -34,8 +36,7 @@ def read_blocks(path: FilePath) -> Iterator[Numbered]:
                             f"{path}, line {number + lines}: over the limit of {MAX_LINE:,} "
                             "characters. Check that this is a text file with one row a line."
                         )
-                    block += rest.removesuffix("\n")
-                    yield number, block.replace("\N{NO-BREAK SPACE}", " ")
+                    yield number, (block + rest).replace("\N{NO-BREAK SPACE}", " ")
                     number += lines + 1
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 5].splitlines()[-1]
@@ -93,7 +94,8 @@ def split(line: str, delimiter: Delimiter) -> list[str]:
 def choose_delimiter(lines: Sequence[str], enough: int | None = None) -> Delimiter:
     """The delimiter that splits most of the lines into the same number of fields.
 
-    Among equals it is the one that gives more fields, up to `enough`.
+    Among equals it is the one that gives more fields, up to `enough`. But spaces between tabs are
+    part of a name like "Site A", unless they stand among the ids or between numbers.
     """
 
     def merit(delimiter: Delimiter) -> tuple[int, int]:
@@ -102,4 +104,6 @@ def choose_delimiter(lines: Sequence[str], enough: int | None = None) -> Delimit
         return (count, min(width, enough or width)) if width > 1 else (0, 0)
 
     best = max(("\t", ";", ",", None), key=merit)
+    if best is None and not enough and merit("\t")[0] == merit(None)[0]:
+        best = None if any(map(_SEPARATING_SPACE.search, lines)) else "\t"
     return best if any(merit(best)) else None

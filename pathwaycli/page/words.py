@@ -205,14 +205,18 @@ def references(text: str) -> list[str]:
     return [reference for citation, reference in _REFERENCES.items() if citation in text]
 
 
-def verdict(pathway: TopPathway) -> str:
+def verdict(pathway: TopPathway, placed: bool) -> str:
     """Whether the self-contained result is more than one hit."""
     if not pathway.has(ARTP):
         return ""
     row = pathway.row
     if row[f"{ARTP}P"] >= ALPHA:
         return f"No self-contained signal at P < {ALPHA}."
-    locus, without = f"the locus of {pathway.drivers(ARTP)[0]}", row[f"{ARTP}P_NO_TOP"]
+    top, without = pathway.drivers(ARTP)[0], row[f"{ARTP}P_NO_TOP"]
+    if not placed:
+        result = "no gene is left" if pd.isna(without) else f"P = {short(without)}"
+        return f"Without {top}, {result}. Its neighbours are unknown, so this may be one locus."
+    locus = f"the locus of {top}"
     if pd.isna(without):
         return f"One locus only: all its genes lie in {locus}."
     if row[f"{ARTP}Q"] >= ALPHA:

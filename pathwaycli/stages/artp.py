@@ -119,7 +119,7 @@ def artp(
     Writes OUT.genes.tsv and OUT.artp.json; with sets, also OUT.pathways.tsv and OUT.pathways.npy.
     """
     limits = sets or Sets()
-    with start_job(run) as job:
+    with start_job(run, study, genes, sets) as job:
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
         gene_map, pathways = choose_genes(genes, study_plan, job), None
         if sets or test or gene_map.sets:

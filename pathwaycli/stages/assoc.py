@@ -40,5 +40,5 @@ def commit(
 
 def assoc(study: Study, *, run: Run | None = None) -> pd.DataFrame:
     """Test each SNP, start the store, and return the table written to OUT.assoc.tsv."""
-    with start_job(run) as job:
+    with start_job(run, study) as job:
         return commit(plan_study(study, job), job)

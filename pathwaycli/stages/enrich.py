@@ -151,7 +151,7 @@ def enrich(
     test, replicates = test or EnrichmentTest(), replicates or Replicates()
     limits = test.limits(sets or Sets())
     test.check_perms(replicates.perms)
-    with start_job(run) as job:
+    with start_job(run, study, genes, sets) as job:
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
         scan, gene_map = study_plan.scan, choose_genes(genes, study_plan, job)
         pathways = match_sets(listed or gene_map.sets, gene_map.genes, limits, competitive=True)

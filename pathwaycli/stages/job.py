@@ -19,7 +19,8 @@ from pathwaycli.workers import Workers, start_workers
 
 log = logging.getLogger(__name__)
 
-_RESULTS = ("genes.tsv", "pathways.tsv", "enrich.tsv", "matrix.gene.tsv", "matrix.snp.tsv")
+_TABLES = ("genes.tsv", "pathways.tsv", "enrich.tsv")
+_RESULTS = (*_TABLES, "matrix.gene.tsv", "matrix.snp.tsv")
 
 
 class Job:
@@ -72,9 +73,22 @@ def check_disk(size: int, place: FilePath, what: str, remedy: str) -> None:
         )
 
 
+def _protect_inputs(run: Run, groups: Iterable[object]) -> None:
+    """From this command, and from a later one on the same --out."""
+    outputs = {os.path.realpath(run.path(suffix)) for suffix in ("assoc.tsv", *_TABLES)}
+    for value in (value for group in filter(None, groups) for value in vars(group).values()):
+        for path in value if isinstance(value, tuple) else [value]:
+            if isinstance(path, str | os.PathLike) and os.path.realpath(path) in outputs:
+                raise PathwayError(
+                    f"{path} is an input, and results would replace it. Change --out."
+                )
+
+
 @contextmanager
-def start_job(run: Run | None, may_be_task: bool = False) -> Iterator[Job]:
+def start_job(run: Run | None, *inputs: object, may_be_task: bool = False) -> Iterator[Job]:
+    """`inputs` are the groups of options that name files to read."""
     run = run or Run()
+    _protect_inputs(run, inputs)
     require(may_be_task or not run.parallel, "Only permute can be a task of --parallel.")
     check_installed(run)
     with (

@@ -216,6 +216,11 @@ def make_replicates(plan: Plan, job: Job, take_over: bool = False) -> None:
         commit(plan.study, job, entry, share=plan.save_snps)
         if plan.is_new:
             job.outdate()
+        if plan.save_snps and plan.study.scan.facts.kind != "imported":
+            log.info(
+                "The store names no one. But whoever has both it and a person's genotypes can tell "
+                "whether they took part, and with what trait. Share it only with those you trust."
+            )
         if plan.genes_given and job.writes_tables:
             job.write(plan.gene_map.dropped, "permute.dropped.tsv")
         if not take_over and store.tasks:
@@ -251,7 +256,7 @@ def permute(
 
     Returns the gene table before any rounds; or None, as one task of a job array.
     """
-    with start_job(run, may_be_task=True) as job:
+    with start_job(run, study, genes, may_be_task=True) as job:
         study_plan = plan_study(study, job)
         gene_map = choose_genes(genes, study_plan, job)
         plan = plan_replicates(study_plan, gene_map, bool(genes), replicates, job)

@@ -61,9 +61,11 @@ def describe_study(scan: Scan, store: Store) -> Record:
         **{key: facts[key] for key in _FACTS},
         **_options(settings),
         "count": len(scan.snps),
+        "placed": scan.placed,
         "has_x": bool((scan.snps["CHR"] == X).any()),
         "inflation": inflation(scan.snps["LOGP"].to_numpy()),
         "dropped": [["person", *pair] for pair in sorted(scan.facts.people_dropped.items())]
+        + [["SNP", "not in the reference", scan.facts.unmatched]] * (scan.facts.unmatched > 0)
         + _tally(scan.dropped),
     }
 

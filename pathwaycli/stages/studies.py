@@ -89,7 +89,10 @@ def _genotyped(study: Study, job: Job) -> StudyEntry:
     stored = job.store.scan() if settings == job.store.settings("study") else None
     if stored and isinstance(stored.origin, Genotyped):
         log.info("The store already holds this study.")
-        return StudyEntry(settings, replace(stored, origin=stored.origin.moved_to(beds)))
+        facts = replace(stored.facts, covariates=people.adjusted_for, people_dropped=people.dropped)
+        return StudyEntry(
+            settings, replace(stored, facts=facts, origin=stored.origin.moved_to(beds))
+        )
     return StudyEntry(settings, scan_cohort(study, beds, people, snps, job.workers))
 
 
@@ -116,13 +119,13 @@ def _imported(study: Study, job: Job) -> tuple[Scan, Settings]:
 def _contribution(path: FilePath, job: Job) -> tuple[Contribution, int | None]:
     """With the seed of its stored replicates, if those serve."""
     name = os.fspath(path)
-    if not os.path.exists(name) and os.path.exists(f"{name}.store"):
+    if not os.path.exists(f"{name}/manifest.json") and os.path.isdir(f"{name}.store"):
         name += ".store"
     if os.path.realpath(name) == os.path.realpath(job.store.path):
         raise PathwayError(f"{name} is one of the studies. Give the meta-analysis its own --out.")
-    store = job.store.enter_context(Store(name))
-    if not store.settings("study"):
+    if not os.path.exists(f"{name}/manifest.json"):
         raise PathwayError(f"{name} is not the store of a study. Make one with pathway assoc.")
+    store = job.store.enter_context(Store(name))
     store.hold()
     scan, stored = store.scan(), store.settings("replicates")
     if scan.facts.kind in ("meta", "imported"):

@@ -175,8 +175,9 @@ class Contents(ExitStack):
     def _put_study(self, study: StudyEntry) -> None:
         was_shared = self._manifest.get("study", {}).get("shared")
         (entry, folder), scan = self._open_entry("study", study.settings), study.scan
+        entry["facts"] = asdict(scan.facts)  # They hold names, which may have changed.
         if not folder.checksums:
-            entry |= {"facts": asdict(scan.facts), "shared": False}
+            entry["shared"] = False
             folder.save_table("snps", scan.snps)
             folder.save_table("dropped", scan.dropped)
             if isinstance(scan.origin, Imported):

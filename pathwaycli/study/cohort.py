@@ -24,6 +24,7 @@ from pathwaycli.study.models import (
     fit_as_dummies,
     fit_null_model,
     reference_model,
+    weigh_clusters,
 )
 from pathwaycli.study.people import MALE, People
 from pathwaycli.study.scan import Facts, Genotyped, Part, Scan, digest, finish_scan
@@ -96,10 +97,16 @@ def score_parts(
     return by_column(columns.items())
 
 
-def reference_parts(beds: list[Bed], people: People, snps: pd.DataFrame, secret: str) -> list[Part]:
-    """The people, or a seeded subsample of many, as a reference for normal draws."""
+def reference_parts(
+    beds: list[Bed], people: People, weights: np.ndarray, snps: pd.DataFrame, secret: str
+) -> list[Part]:
+    """The people, or a seeded subsample of many, as a reference for normal draws.
+
+    People are drawn by their `weights` in the test, so that the subsample has the score's linkage.
+    """
     rng = generator((int(secret, 16),))
-    sample = people.only(np.sort(rng.permutation(len(people.rows))[:REFERENCE_PEOPLE]))
+    arrivals = rng.standard_exponential(len(weights)) / weights
+    sample = people.only(np.sort(np.argsort(arrivals)[:REFERENCE_PEOPLE]))
     return make_parts(
         beds, sample, snps, lambda some: reference_model(some.covariates, some.clusters)
     )
@@ -132,6 +139,8 @@ def scan_cohort(
     # From the trait's ranks, so that a change of units keeps the same replicates.
     secret = digest(people.iids, np.unique(people.trait, return_inverse=True)[1].astype("<i8"))
     normal, parts = takes_normal_draws(study, people), make_parts(beds, people, snps, _fit)
+    if normal:
+        parts = [replace(part, model=weigh_clusters(part.model)) for part in parts]
     for part in parts[1:]:
         log.info(f"X is tested in the {len(part.genotypes.people):,} people of known sex.")
     test, replicates = TESTS[parts[0].model.kind]
@@ -139,7 +148,7 @@ def scan_cohort(
     snps = by_column([*snps.items(), *scored.items()])
     del scored
     if normal:
-        parts = reference_parts(beds, people, snps, secret)
+        parts = reference_parts(beds, people, parts[0].model.weights, snps, secret)
         before = snps["REASON"] == KEPT
         snps["VARIANCE"] = score_parts(replace(study, maf=0, geno=1), parts, snps, workers)[
             "VARIANCE"

@@ -33,7 +33,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 _LARGEST_Z = 38.5  # That of the smallest double, for a p of 0.
 _MOST_MISSING = 0.05  # Of a row's replicates.
-_FEW_ROWS = 30  # So few chi-squares may all be under 1.
+_FEW_ROWS = 30  # Too few to judge a correlation by.
 
 
 def _recognise(values: np.ndarray) -> str:
@@ -58,7 +58,12 @@ def _sizes(cells: Column, kind: str, signed: bool) -> np.ndarray:
 
 def _observed_sizes(study: Study, observed: Observed, ids: pd.Series, kind: str) -> np.ndarray:
     theirs = pd.Series(strings(observed.ids))
-    if kind != _P_VALUES and len(theirs) >= _FEW_ROWS and holds_p_values(observed.values):
+    are_p = kind != _P_VALUES and holds_p_values(observed.values)
+    if are_p is None:
+        log.warning(
+            f"{study.observed} is read as {kind}, like its replicates, but has none over 1."
+        )
+    elif are_p:
         raise PathwayError(
             f"{study.observed} holds p-values and {study.permuted} holds {kind}. "
             "Give the same statistic in both."
@@ -105,13 +110,20 @@ def _copy(study: Study, matrix: Permuted, scratch: IO[bytes]) -> tuple[MatrixFil
     return MatrixFile(scratch, 0, (lines, width)), np.concatenate(gaps or [missing]), kind
 
 
-def _check_report(study: Study, neg_log: pd.Series, sizes: np.ndarray) -> None:
-    agreement = neg_log.rank().corr(pd.Series(sizes).rank()) if len(sizes) >= _FEW_ROWS else 1
-    if agreement < 0.9:
+def _reported(study: Study, tests: dict[str, np.ndarray], sizes: np.ndarray) -> np.ndarray:
+    """-ln p of the test in PLINK's report that was permuted. It knows the degrees of freedom."""
+    own = normal_neg_log_p(sizes)
+    if not tests or len(sizes) < _FEW_ROWS:
+        return own
+    ranks = pd.Series(sizes).rank()
+    agreement = pd.DataFrame(tests).rank().corrwith(ranks).fillna(0)
+    if agreement.max() < 0.9:
         raise PathwayError(
             f"The p-values of {study.observed} do not follow row 0 of {study.permuted} (rank "
-            f"correlation {agreement:.2f}). Give the two files of one PLINK run, unsorted."
+            f"correlation {agreement.max():.2f}). Give the two files of one PLINK run, unsorted."
         )
+    neg_log = tests[agreement.idxmax()]
+    return np.where(np.isfinite(neg_log), neg_log, own)
 
 
 def _located(rows: pd.DataFrame, bim: pd.DataFrame) -> pd.DataFrame:
@@ -139,15 +151,8 @@ def scan_imported(study: Study, bim: pd.DataFrame | None, scratch: IO[bytes]) ->
         sizes = _observed_sizes(study, matrix.observed, rows["SNP"], kind)
     else:
         sizes = origin.read(np.arange(len(rows)), range(1))[:, 0].astype(float)
-    if "LOGP" in rows:
-        _check_report(study, rows["LOGP"], sizes)
-    reported = rows.get("LOGP", pd.Series(np.nan, rows.index))
-    rows = rows.assign(
-        LOGP=reported.where(np.isfinite(reported), normal_neg_log_p(sizes)),
-        SIZE=sizes,
-        Z=np.nan,
-        GAPS=missing,
-    )
+    neg_log = _reported(study, matrix.reported, sizes)
+    rows = rows.assign(LOGP=neg_log, SIZE=sizes, Z=np.nan, GAPS=missing)
     for name, unknown in {"CHR": 0, "BP": 0, "A1": ".", "A2": "."}.items():
         rows[name] = rows.get(name, unknown)
     snps = in_genome_order(rows if bim is None else _located(rows, bim))

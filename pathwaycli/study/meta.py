@@ -47,6 +47,9 @@ def _usable_snps(study: Contribution) -> pd.DataFrame:
         )
     if not (snps["N_EFF"] > 0).any():
         raise PathwayError(f"{study.name} has no sample size. Make it again with --sample-size.")
+    log.info(f"{study.name}: effective sample size {snps['N_EFF'].median():,.0f}.")
+    if study.scan.facts.kind == "sumstats" and snps["N_EFF"].equals(snps["N"]):
+        log.info("That is the file's N. For unequal cases and controls, give --sample-size.")
     usable = snps["Z"].notna() & (snps["N_EFF"] > 0)
     if not usable.all():
         log.info(f"{study.name}: {(~usable).sum():,} SNPs have no certain sign or no N.")
@@ -75,8 +78,8 @@ def _join(pooled: pd.DataFrame, snps: pd.DataFrame, number: int, name: str) -> p
     elif number and len(used) < _LEAST_SHARED * min(len(pooled), len(snps)):
         log.warning(f"{name} shares few SNPs with the studies before it. Check ids and builds.")
     places = np.r_[used["known"], len(pooled) + np.arange(len(own))]
-    added = snps.loc[own, [*_PLACE, "FREQ"]]
-    pooled = pd.concat([pooled, added], ignore_index=True) if number else added
+    added = snps.loc[own, [*_PLACE, "FREQ"]].astype({"FREQ": float})
+    pooled = pd.concat(filter(len, [pooled, added]), ignore_index=True)
     rows, sign = snps.take(np.r_[used["new"], own]), np.r_[used["sign"], np.ones(len(own))]
     columns = {"ROW": rows["OWN"], "WEIGHT": sign * np.sqrt(rows["N_EFF"].astype(float))}
     columns |= {"Z": rows["Z_NORMAL"], "N": rows["N"]}
@@ -103,7 +106,7 @@ def _refuse_overlap(
         return
     known, new = (shared[f"ROW_{number}"].astype(int) for number in numbers)
     pairs = pd.DataFrame({"known": known, "new": new, "sign": signs[0] * signs[1]})
-    if people := shared_people(first.scan, second.scan, pairs):
+    if people := shared_people(first.scan, second.scan, pairs, names):
         raise PathwayError(
             f"{names} have {len(people):,} people in common, such as {people[0]!r}. The studies "
             "must be independent: make one of them again with --remove."
@@ -137,9 +140,11 @@ def scan_meta(study: Study, studies: Sequence[Contribution]) -> Scan:
     )
     screen_snps(study, snps)
     bounds = [one.most_perms for one in studies if one.most_perms is not None]
+    corrected = sum(one.scan.facts.deflation > 1 for one in studies)
     facts = Facts(
         "meta",
-        f"weighted Z of {len(studies)} studies",
+        f"weighted Z of {len(studies)} studies"
+        + f", {corrected} after genomic control" * (corrected > 0),
         "are the same sum of each study's own",
         digest(np.array([one.scan.facts.key for one in studies], object)),
         most_perms=min(bounds, default=None),

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,16 +14,18 @@ from pathwaycli.methods.pvalues import normal_neg_log_p, t_neg_log_p
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["linear", "matched", "trend", "logistic", "normal"]
+Kind = Literal["linear", "matched", "trend", "logistic", "weighted", "normal"]
 Covariates = Sequence[tuple[str, np.ndarray]]
 
 _REDUNDANT = 1e-7  # Share of a column's spread that must be its own.
 _LEAST_WEIGHT = 1e-12
 # Clusters can be covariates only if they are few and large. Else their fitted effects are noise.
 _MOST_DUMMIES, _PEOPLE_PER_DUMMY = 200, 20
+_PRIOR_PEOPLE = 10  # Draws the variance of a small cluster towards that of all.
 TESTS = {
     "linear": ("linear regression t test", "permute the residuals"),
     "matched": ("t test of case status within clusters", "permute the residuals"),
+    "weighted": ("linear regression test, weighing clusters by their variance", ""),
     "trend": ("Cochran-Armitage trend test", "permute case status"),
     "logistic": ("logistic score test", "draw case status from the fitted model"),
 }
@@ -37,6 +39,7 @@ class NullModel:
     variance, is the z-score of all SNP matrices. The first column of `basis` is the intercept.
     With several `clusters`, each one's own intercept takes its place.
 
+    Under "weighted", W is each cluster's inverse variance, and `residuals` are multiplied by it.
     The kind "normal" has no trait. It gives the linkage of a reference to normal draws.
     """
 
@@ -184,6 +187,21 @@ def fit_null_model(
         )
     basis = np.ascontiguousarray(_weighted(basis, weights))
     return NullModel(kind, residuals, expected, weights, basis, clusters)
+
+
+def weigh_clusters(model: NullModel) -> NullModel:
+    """Permutation keeps each cluster's own variance. Normal draws need it in the test."""
+    if model.kind != "linear" or not model.clusters.any():
+        return model
+    pooled, sizes = model.weights[0], np.bincount(model.clusters)
+    squares = np.bincount(model.clusters, model.residuals**2)
+    variances = (squares + _PRIOR_PEOPLE * pooled) / (sizes - 1 + _PRIOR_PEOPLE)
+    weights = np.where(squares > _REDUNDANT * pooled, 1 / variances, _LEAST_WEIGHT)[model.clusters]
+    basis = np.ascontiguousarray(_weighted(model.basis, weights))
+    residuals = model.residuals - _project(basis, weights * model.residuals)
+    return replace(
+        model, kind="weighted", residuals=weights * residuals, weights=weights, basis=basis
+    )
 
 
 def reference_model(covariates: Covariates, clusters: np.ndarray) -> NullModel:

@@ -1,5 +1,7 @@
 """Whether two genotyped studies have people in common."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,8 @@ from pathwaycli.formats.plink import MISSING
 from pathwaycli.study.genotypes import Genotypes
 from pathwaycli.study.scan import Genotyped, Scan
 from pathwaycli.study.snps import loci
+
+log = logging.getLogger(__name__)
 
 _LEAST_MAF, _APART = 0.1, 100_000
 _MOST_SNPS, _TELLING_SNPS = 256, 96
@@ -34,18 +38,27 @@ def _calls(scan: Scan, rows: pd.Series) -> tuple[np.ndarray, pd.Series]:
     return genotypes.dosages(scan.snps["ROW"].to_numpy()[rows]).T, people["IID"]
 
 
+def _tell_apart(calls: np.ndarray) -> bool:
+    """If a quarter of the SNPs does, strangers will not agree on nearly all of them."""
+    return len(np.unique(calls[:, ::4], axis=0)) == len(calls)
+
+
 def _same_keys(ours: object, theirs: object) -> pd.DataFrame:
     sides = (pd.DataFrame({"key": keys}).drop_duplicates().reset_index() for keys in (ours, theirs))
     return pd.merge(*sides, on="key")[["index_x", "index_y"]]
 
 
-def shared_people(first: Scan, second: Scan, pairs: pd.DataFrame) -> list[str]:
+def shared_people(first: Scan, second: Scan, pairs: pd.DataFrame, names: str) -> list[str]:
     """Their ids in the first study. Ids alone prove nothing: many cohorts count from 1."""
     pairs, telling = _informative(first, pairs)
     if pairs.empty:
+        log.warning(f"{names} share no common SNP, so people in both would go unnoticed.")
         return []
     (ours, ids), (theirs, other_ids) = _calls(first, pairs["known"]), _calls(second, pairs["new"])
     theirs = np.where((pairs["sign"].to_numpy() < 0) & (theirs != MISSING), 2 - theirs, theirs)
+    telling = telling or (len(pairs) >= 2 * _BAND and all(map(_tell_apart, (ours, theirs))))
+    if not telling:
+        log.warning(f"{names} share few SNPs, so people in both are found only by their ids.")
     candidates = [_same_keys(ids, other_ids)]
     for start in range(0, len(pairs) - _BAND + 1 if telling else 0, _BAND):
         words = (

@@ -88,7 +88,10 @@ def _read_trait(study: Study, roster: Roster) -> tuple[np.ndarray, bool]:
     if not seen or (seen == {0} and not study.pheno):
         raise PathwayError(f"{where} holds no phenotypes. Give a trait with --pheno.")
     coded = np.isnan(values) | np.isin(values, [0, 1, 2])
-    if not study.linear and len(seen - {0, 1, 2}) <= 2 and np.mean(~coded) < _STRAY_SHARE:
+    others = seen - {0, 1, 2}
+    # A count may well have many 3s and 4s. A -99 or a 9 is someone's code for missing.
+    stray = np.mean(~coded) < _STRAY_SHARE or all(not 0 <= value < 9 for value in others)
+    if not study.linear and len(others) <= 2 and stray:
         column.require(
             coded | (len(seen & {0, 1, 2}) < 2),
             "stands among case/control codes. Write NA if it is missing, or add --linear.",

@@ -101,6 +101,7 @@ class Facts:
     covariates: list[str] = field(default_factory=list)
     clusters: int = 1
     people_dropped: dict[str, int] = field(default_factory=dict)
+    unmatched: int = 0  # Rows of summary statistics that are not in the reference.
     most_perms: int | None = None  # None if any number can be made.
     rows: Literal["snp", "gene"] = "snp"
     build: str | None = None

@@ -66,9 +66,9 @@ def score_snps(
     beta, error = model.effects(z, variance)
     if saddlepoint:
         tails = (
-            Saddlepoint.of_residuals(model.residuals)
-            if model.by_least_squares
-            else Saddlepoint.of_risks(model.expected)
+            Saddlepoint.of_risks(model.expected)
+            if model.kind in ("trend", "logistic")
+            else Saddlepoint.of_residuals(model.residuals / np.sqrt(model.weights))
         )
         spans = split_evenly(len(z), 4 * CHUNK)
         neg_log = np.hstack(workers.map(lambda at: tails.neg_log_p(z[at], copies[:, at]), spans))

@@ -29,9 +29,11 @@ _TEST = "p-values of summary statistics"
 _LEAST_MATCH_RATE = 0.05
 _LEAST_REFERENCE, _SMALL_REFERENCE = 50, 200  # People.
 _BATCH_ROWS = 500_000
-_N_RATIO = 1.5  # To the 90th percentile of the chromosome, as in LD score regression.
+_ODD_N, _MANY_DROPPED = "N far from the rest", 0.2
+_N_RATIO = 1.5  # To the median of the chromosome.
 _FREQUENCY_GAP = 0.15  # Between arcsines of square roots: 0.5 against 0.65, 0.01 against 0.06.
 _LARGEST_FST = 0.03  # Europeans differ by 0.01 among themselves, and by 0.1 from East Asians.
+_SECRET_SNPS = 64
 _ENOUGH = 100  # SNPs, to judge a whole file by.
 
 
@@ -122,12 +124,22 @@ def _screen(study: Study, snps: pd.DataFrame) -> None:
     drop(snps, snps["LOGP"].isna(), "no p-value")
     usual = np.full(len(snps), np.nan, np.float32)
     for start, stop in pairwise(np.searchsorted(snps["CHR"], range(MT + 2))):
-        usual[start:stop] = snps["N"][start:stop].quantile(0.9)
-    drop(
-        snps, (snps["N"] * _N_RATIO < usual) | (snps["N"] > usual * _N_RATIO), "N far from the rest"
-    )
+        usual[start:stop] = snps["N"][start:stop].quantile(0.5)
+    drop(snps, (snps["N"] * _N_RATIO < usual) | (snps["N"] > usual * _N_RATIO), _ODD_N)
+    if (share := (snps["REASON"] == _ODD_N).mean()) > _MANY_DROPPED:
+        log.warning(f"{share:.0%} of the SNPs have an {_ODD_N}. --column N=none would keep them.")
+
+
+def _effective_size(study: Study, file: Sumstats, snps: pd.DataFrame, frequency: pd.Series) -> None:
+    """With odds ratios, N counts cases and controls alike. Their errors tell what it is worth."""
     if study.sample_size:
         snps["N_EFF"] = np.float32(study.sample_size)
+    elif file.has("OR") and not file.has("N_CASES", "N_CONTROLS"):
+        sizes = 2 * (snps["Z"] / snps["BETA"]) ** 2 / (frequency * (1 - frequency))
+        sizes = sizes[(snps["REASON"] == KEPT) & (snps["Z"].abs() > 1) & np.isfinite(sizes)]
+        usual = sizes.median() if len(sizes) else np.nan
+        relative = snps["N"] / snps["N"].median() if snps["N"].any() else 1
+        snps["N_EFF"] = np.float32(usual) * relative
 
 
 def _compare_frequencies(study: Study, snps: pd.DataFrame, panel: pd.DataFrame) -> None:
@@ -195,18 +207,21 @@ def scan_with_reference(
         study, _aligned(with_z(rows, file.path), reference, matches.pairs), ["ROW"]
     )
     _screen(study, snps)
-    parts = reference_parts(beds, people, snps, digest(people.iids))
+    parts = reference_parts(beds, people, np.ones(count), snps, digest(people.iids))
     panel = score_parts(study, parts, snps, workers)
     _compare_frequencies(study, snps, panel)
+    _effective_size(study, file, snps, panel["FREQ"])
     snps["FREQ"] = snps["FREQ"].where(snps.pop("SIGN") != 0)
     snps[["VARIANCE", "MISSING"]] = panel[["VARIANCE", "MISSING"]]
-    origin = Genotyped.of(parts, "", people)
     # The file's build is the reference's too if their positions agree.
     build = file.build if rows["BP"].any() and not matches.moved else None
-    scan = finish_scan(
-        study, snps, Facts("sumstats", _TEST, normal_draws(parts), build=build), origin
-    )
-    return replace(scan, origin=replace(origin, secret=scan.facts.key))
+    unmatched = int(counts.sum()) - len(matches.pairs)
+    facts = Facts("sumstats", _TEST, normal_draws(parts), unmatched=unmatched, build=build)
+    scan = finish_scan(study, snps, facts, origin := Genotyped.of(parts, "", people))
+    # With some genotypes, which a shared store does not show: the reference may be the cohort.
+    calls = parts[0].genotypes.packed(scan.snps["ROW"].to_numpy()[:_SECRET_SNPS])
+    secret = digest(np.array([scan.facts.key], object), calls)
+    return replace(scan, origin=replace(origin, secret=secret))
 
 
 def _within_memory(file: Sumstats, workers: Workers) -> Iterator[pd.DataFrame]:
@@ -233,5 +248,6 @@ def scan_without_reference(study: Study, file: Sumstats, workers: Workers) -> Sc
         snps["ID"] = unique_ids(snps)
     _screen(study, snps)
     drop_rare(study, snps, np.minimum(snps["FREQ"], 1 - snps["FREQ"]))
+    _effective_size(study, file, snps, snps["FREQ"])
     facts = Facts("sumstats", _TEST, "need a reference", most_perms=0, build=file.build)
     return finish_scan(study, snps, facts, None)
