@@ -69,7 +69,8 @@ def whole_file(path: FilePath, mode: str = "w", keep_same: bool = False) -> Iter
     temporary = f"{os.fspath(path)}.tmp"
     try:
         with _turn(temporary, path) as turn:
-            os.ftruncate(turn, 0)
+            if os.fstat(turn).st_size:  # Only then: ext4 flushes a truncated file on closing.
+                os.ftruncate(turn, 0)
             # NFS reports a full disk on closing, so a copy is closed before the renaming.
             with open(os.dup(turn), mode, encoding=None if "b" in mode else "utf-8") as file:
                 yield file

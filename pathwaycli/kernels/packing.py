@@ -44,16 +44,19 @@ def select_people(packed: np.ndarray, people: np.ndarray, out: np.ndarray) -> No
     unmoved = 0  # Leading bytes that can be copied as they are.
     while 4 * unmoved + 3 < size and people[4 * unmoved + 3] == 4 * unmoved + 3:
         unmoved += 1
+    places, shifts = (people >> 2).astype(np.uint32), (2 * (people & 3)).astype(np.uint8)
     for snp in range(len(packed)):
         source, target = packed[snp], out[snp]
         for byte in range(unmoved):
             target[byte] = source[byte]
-        for byte in range(unmoved, (size + 3) // 4):
-            calls = 255
-            for slot in range(min(4, size - 4 * byte)):
-                person = people[4 * byte + slot]
-                calls ^= (~source[np.uint64(person >> 2)] >> 2 * (person & 3) & 3) << 2 * slot
-            target[byte] = calls
+        for byte in range(unmoved, size // 4):
+            calls = 0
+            for slot in range(4):
+                at = np.uint64(4 * byte + slot)
+                calls |= (source[places[at]] >> shifts[at] & 3) << 2 * slot
+            target[np.uint64(byte)] = calls
+        for last in range(size // 4 * 4, size):
+            target[last // 4] ^= (~source[places[last]] >> shifts[last] & 3) << 2 * (last & 3)
 
 
 @kernel
