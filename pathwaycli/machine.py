@@ -121,6 +121,9 @@ def restrain_libraries() -> None:
     """For a program to call before it loads them. Each would size itself for the whole machine."""
     os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
     os.environ |= {"ARROW_IO_THREADS": "1", "JE_ARROW_MALLOC_CONF": "background_thread:false"}
+    # Else malloc gives each thread a heap that reserves 64 MB, and keeps what the thread frees.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
     if (address := _address_mb()) is None:
         return
     if address < _LEAST_ADDRESS_MB:  # Short of it, libraries crash or hang as they load.
@@ -128,8 +131,5 @@ def restrain_libraries() -> None:
             f"ulimit -v or -d allows {address:,} MB, and pathway needs {_LEAST_ADDRESS_MB:,}. "
             "Raise the limit, or run in a job."
         )
-    # Arrow's allocator would reserve 1 GB, and malloc 64 MB for each thread.
-    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
+    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # Its own would reserve 1 GB.
     threading.stack_size(_STACK_BYTES)

@@ -20,8 +20,10 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 
-_RESERVED_MB = 400  # Python and its libraries.
+_RESERVED_MB = 370  # Python and its libraries.
 _LEAST_BYTES = 16 * 10**6  # To work in.
+_THREAD_MB = 15  # Its scratch space, and what malloc keeps of it.
+_MOST_AHEAD = 3  # One thread fetches no faster than so many can work.
 _SPARE_THREADS = 2  # For the progress bar, and for the user's next command.
 
 
@@ -73,7 +75,7 @@ class Workers:
         under_way: deque[Future[R]] = deque()
         for item in items:
             under_way.append(self._pool.submit(function, item))
-            if len(under_way) > self.threads:
+            if len(under_way) > min(self.threads, _MOST_AHEAD):
                 yield under_way.popleft().result()
         yield from (future.result() for future in under_way)
 
@@ -81,10 +83,13 @@ class Workers:
         """What one task of a `map` may use: its own thread, and its part of the memory."""
         return replace(self.split(self.threads), threads=1, _pool=None)
 
-    def waves(self, items: Sequence[T], item_bytes: int) -> list[Sequence[T]]:
-        """Runs of items to `map` in turn, so that those under way fit the spare memory."""
+    def waves(self, items: Sequence[T], item_bytes: int, each: int = 4) -> list[Sequence[T]]:
+        """Runs of items to `map` in turn, so that those under way fit the spare memory.
+
+        If it has room for all threads, a run has so many items for `each`.
+        """
         affordable = max(1, self.spare_bytes // item_bytes)
-        step = affordable if affordable < self.threads else 4 * self.threads
+        step = affordable if affordable < self.threads else each * self.threads
         return [items[first : first + step] for first in range(0, len(items), step)]
 
 
@@ -111,7 +116,8 @@ def start_workers(run: Run) -> Iterator[Workers]:
             workers = Workers(threads, megabytes, megabytes * 10**6, pool if threads > 1 else None)
             if not run.memory and megabytes == most:
                 workers._remedy = "The limits here allow no more: run in a larger job"
-            workers.reserve(_RESERVED_MB * 10**6, "Python and its libraries")
+            reserved = _RESERVED_MB + _THREAD_MB * threads
+            workers.reserve(reserved * 10**6, f"Python, its libraries and {threads} threads")
             yield workers
     finally:
         pool.shutdown(cancel_futures=True)

@@ -276,7 +276,7 @@ def test_whole_run(cohort, null):
 
 @pytest.mark.parametrize("null", EnrichmentTest.NULLS)
 def test_stages_threads_and_memory_change_no_byte(cohort, monkeypatch, null):
-    test, staged = EnrichmentTest(null=null), Run(out="b/run", threads=3, memory=420)
+    test, staged = EnrichmentTest(null=null), Run(out="b/run", threads=3, memory=435)
     enrich(**JOB, test=test, run=Run(out="a/run", threads=1))
     assoc(STUDY, run=staged)
     if null in ("ranked", "sample"):

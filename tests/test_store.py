@@ -57,8 +57,8 @@ def test_threads_and_memory_change_no_byte(monkeypatch, trait, covar, test):
     job = JOB | {"study": replace(STUDY, pheno_name=trait, covar=covar, gc_lambda=1.1)}
     artp(**job, sets=SETS, test=test, run=replace(A, threads=1))
     # Room for a few genes at a time, and for only some of the replicate traits.
-    monkeypatch.setattr("pathwaycli.workers._RESERVED_MB", 0)
-    monkeypatch.setattr("pathwaycli.workers._LEAST_BYTES", 0)
+    for name in ("_RESERVED_MB", "_THREAD_MB", "_LEAST_BYTES"):
+        monkeypatch.setattr(f"pathwaycli.workers.{name}", 0)
     artp(**job, sets=SETS, test=test, run=replace(B, threads=3, memory=2))
     assert snapshot("a") == snapshot("b")
 

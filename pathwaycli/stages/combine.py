@@ -27,7 +27,8 @@ class Combination:
     most_bytes: int = 2**62  # For rows that are cheap to fetch again, small batches are faster.
 
     def check_memory(self, workers: Workers) -> None:
-        """One group must fit whole. The source may keep a quarter of the memory for itself."""
+        """One group must fit whole. A batch gets half of the memory, finishing it an eighth, and
+        the source may keep a quarter."""
         sizes = self.groups.sizes
         needs = Artp.bytes_needed(self.cuts, self.columns) + sizes * self.source.row_bytes
         workers.require(
@@ -38,8 +39,8 @@ class Combination:
     def _batches(self, workers: Workers) -> list[range]:
         self.check_memory(workers)
         costs = Artp.bytes_needed(self.cuts, self.columns)
-        budget = workers.spare_bytes * 5 // 8 - _FINISHING_BYTES * self.columns * workers.threads
-        return self.groups.batches(costs, self.source.row_bytes, min(budget, self.most_bytes))
+        budget = min(workers.spare_bytes // 2, self.most_bytes)
+        return self.groups.batches(costs, self.source.row_bytes, budget)
 
     def _run_batch(
         self,
@@ -73,7 +74,8 @@ class Combination:
         for span in stretches(self.columns):
             add_blocks(span)
         parts = split_evenly(len(batch), max(1, _FINISHED_VALUES // self.columns))
-        return np.concatenate(workers.map(finish, parts))
+        waves = workers.split(8).waves(parts, _FINISHING_BYTES * self.columns, len(parts))
+        return np.concatenate([found for wave in waves for found in workers.map(finish, wave)])
 
     def run(
         self,

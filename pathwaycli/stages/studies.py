@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _FEW_SNPS = 10_000
 _GENOTYPED_SNP_BYTES, _PERSON_BYTES = 2 * SNP_BYTES, 1000  # At the peak, in all their tables.
+_READING_BYTES = 300 * 10**6
 _SEED_GAP = 2**40
 
 
@@ -102,6 +103,7 @@ def _summarised(study: Study, job: Job) -> tuple[Scan, Settings]:
     if not study.has_fileset:
         return scan_without_reference(study, file, job.workers), {"reference": None}
     files = _filesets(study, job)
+    job.workers.require(_READING_BYTES, f"The rows of {study.sumstats}")
     (snps, beds), people = _read_snps(study, files, job), choose_reference(study, files.fam)
     reference = [digest(people.rows, people.sex), *(bed.digest for bed in beds)]
     return scan_with_reference(study, file, beds, people, snps, job.workers), {
