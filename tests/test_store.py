@@ -22,7 +22,6 @@ from pathwaycli import (
     export,
     permute,
 )
-from pathwaycli.stages import permute as permute_stage
 from tests.cohort import write_rows
 from tests.conftest import read_table, snapshot
 
@@ -106,7 +105,7 @@ def test_sets_of_a_mapping_are_stored():
 def test_snp_rows_that_were_not_kept_are_computed_again(monkeypatch):
     artp(**JOB, sets=SETS, test=BY_SNPS, run=A)
     export("snp", run=A)
-    monkeypatch.setattr(permute_stage, "SMALL_SNP_MATRIX", 0)
+    monkeypatch.setattr("pathwaycli.stages.plan.SMALL_SNP_MATRIX", 0)
     artp(**JOB, sets=SETS, test=BY_SNPS, run=B)
     export("snp", run=B)
     assert not list(Path("b").rglob("*.z.npy"))

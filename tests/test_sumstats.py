@@ -250,7 +250,7 @@ def test_a_close_ancestry_serves(table):
         (lambda t: t[["BETA", "P"]], "names the SNP"),
         (lambda t: pd.concat([t, t.assign(P=1 - t["P"])]), "Keep one trait and one test"),
         (lambda t: t[["SNP"]].assign(STAT=t["BETA"] ** 2), "may be chi-squares"),
-        (lambda t: t[["SNP"]].assign(log_p=np.log(t["P"])), "If log_p is to base 10"),
+        (lambda t: t[["SNP"]].assign(log_p=np.log(t["P"])), "It has SNP, log_p.*LOG10P=NAME"),
         (lambda t: t[:0], "no rows"),
     ],
 )

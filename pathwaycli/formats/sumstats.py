@@ -1,4 +1,4 @@
-"""Summary statistics: which column is which, and the rows as standard columns."""
+"""Summary statistics: their rows, as standard columns."""
 
 import logging
 import os
@@ -10,12 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pathwaycli.errors import PathwayError, UsageError
+from pathwaycli.errors import PathwayError
 from pathwaycli.formats.arrays import flags, strings
 from pathwaycli.formats.builds import named_build
 from pathwaycli.formats.chromosomes import chromosome_codes
 from pathwaycli.formats.column import Column
-from pathwaycli.formats.table import Table, header_key
+from pathwaycli.formats.sumstats_header import find_columns
+from pathwaycli.formats.table import header_key
 from pathwaycli.formats.text import Numbered, Text, read_lines
 from pathwaycli.methods.pvalues import normal_neg_log_p, normal_z
 from pathwaycli.options import FilePath
@@ -24,39 +25,11 @@ log = logging.getLogger(__name__)
 
 Mapper = Callable[[Callable[[Numbered], pd.DataFrame], Iterable[Numbered]], Iterator[pd.DataFrame]]
 
-# The first name that a file has wins.
-ROLES = {
-    "SNP": "SNP RSID ID MARKERNAME MARKERID SNPID MARKER VARIANTID VARIANT RSIDS NAME",
-    "CHR": "CHR CHROM CHROMOSOME",
-    "BP": "BP POS POSITION BASEPAIRLOCATION GENPOS",  # BOLT's GENPOS is genetic, but it has BP.
-    "A1": "EFFECTALLELE EA TESTEDALLELE A1 ALLELE1 ALT",
-    "A2": "OTHERALLELE NONEFFECTALLELE NEA OA OMITTED A2 ALLELE0 ALLELE2 REF REFALLELE",
-    "P": "P PVALUE PVAL PBOLTLMM PBOLTLMMINF",
-    "LOG10P": "LOG10P NEGLOG10P NEGLOG10PVALUE MLOG10P MLOGP LOGP",
-    "BETA": "BETA EFFECT B LOGOR LOGODDS",
-    "OR": "OR ODDSRATIO HAZARDRATIO HR",
-    "SE": "SE STDERR STANDARDERROR LOGORSE SEBETA",
-    "Z": "Z ZSCORE ZSTAT TSTAT STAT T",
-    "N": "N OBSCT NMISS NTOTAL TOTALN SAMPLESIZE TOTALSAMPLESIZE WEIGHT NEFF",
-    "N_CASES": "NCASE NCASES NCAS",
-    "N_CONTROLS": "NCTRL NCONTROL NCONTROLS NCON",
-    "FREQ": "A1FREQ AF1 FREQ1 EAF EFFECTALLELEFREQUENCY AFALLELE2 AFALT FRQ FREQ AF FU MAF",
-    "TEST": "TEST",
-}
-_PARTNERS = {"REF": "ALT", "A2": "A1", "ALLELE2": "ALLELE1", "ALLELE0": "ALLELE1"}
 _MAIN_TESTS = ("ADD", "TREND")
 _PLACE_IN_ID = r"^(?P<CHR>(?i:chr)?[0-9XYxy]{1,2})[:_](?P<BP>[0-9]{1,9})(?:$|[:_])"
 _NEAR_ONE = 0.05
 _MANY = 20
 _SMALLEST_FLOAT = 1e-300
-
-
-def _chosen_columns(terms: Sequence[str]) -> dict[str, str]:
-    chosen = {role.strip().upper(): name for role, _, name in (t.partition("=") for t in terms)}
-    for role, name in chosen.items():
-        if role not in ROLES or not name:
-            raise UsageError(f"--column takes ROLE=NAME, with one of the roles {', '.join(ROLES)}.")
-    return chosen
 
 
 def _named_build(text: Text) -> str | None:
@@ -94,77 +67,16 @@ class Sumstats:
     """
 
     def __init__(
-        self, source: FilePath | Text, columns: Sequence[str] = (), all_tests: bool = False
+        self, path: FilePath, columns: Sequence[str] = (), all_tests: bool = False
     ) -> None:
-        text, chosen = (
-            source if isinstance(source, Text) else Text(source),
-            _chosen_columns(columns),
-        )
-        self.path = text.path
-        self.build = _named_build(text)
-        roles = {role: names.split() for role, names in ROLES.items()}
-        roles |= {role: [header_key(name)] for role, name in chosen.items()}
-        self._table = table = Table(text, roles, required=2)
-        self._places = dict(table.found)
-        self._check_columns(chosen)
-        self._resolve_alleles(chosen)
+        text = Text(path)
+        self.path, self.build = path, _named_build(text)
+        self._table, self._places = find_columns(text, columns)
         self._test = self._main_test(text) if self.has("TEST") and not all_tests else None
-        names = table.header or []
-        self._layout = ", ".join(names)
-        found = (f"{role}={names[place]}" for role, place in self._places.items() if role in ROLES)
-        log.info(f"{self.path}: columns {' '.join(found)}.")
+        self._layout = ", ".join(self._table.header or [])
 
     def has(self, *roles: str) -> bool:
         return self._places.keys() >= set(roles)
-
-    def _check_columns(self, chosen: dict[str, str]) -> None:
-        header = self._table.header
-        seen = f"It has {', '.join((header or self._table.first_line)[:30]) or 'no lines'}."
-
-        def lacks(what: str, role: str) -> PathwayError:
-            return PathwayError(
-                f"{self.path} has no header that names {what}. {seen} Accepted are "
-                f"{', '.join(ROLES[role].split())}; name another with --column {role}=NAME."
-            )
-
-        for role, name in chosen.items():
-            if name.lower() == "none":
-                self._places.pop(role, None)
-            elif role not in self._places:
-                raise PathwayError(f"{self.path} has no column {name!r} for {role}. {seen}")
-            else:  # It has no other role, and no rival.
-                rival = {"P": "LOG10P", "LOG10P": "P", "BETA": "OR", "OR": "BETA"}.get(role)
-                self._places = {
-                    other: place
-                    for other, place in self._places.items()
-                    if other in chosen or (place != self._places[role] and other != rival)
-                }
-        # METAL's is to base 10. Anyone else's may be a natural logarithm.
-        name = (header or [""])[self._places.get("LOG10P", 0)]
-        if header_key(name) == "LOGP" and name.lower() != "log(p)" and "LOG10P" not in chosen:
-            del self._places["LOG10P"]
-            seen += f" If {name} is to base 10, add --column LOG10P={name}."
-        if (header or [""])[self._places.get("N", 0)].lower() == "n_miss" and "N" not in chosen:
-            del self._places["N"]  # GEMMA's counts the missing, and PLINK's NMISS the others.
-        if not (self.has("SNP") or self.has("CHR", "BP")):
-            raise lacks("the SNP, or its chromosome and position", "SNP")
-        if not any(self.has(*roles) for roles in (["P"], ["LOG10P"], ["Z"], ["BETA", "SE"])):
-            raise lacks("the p-value", "P")
-        keys = list(map(header_key, header or []))
-        for place in self._places.values():
-            if keys.count(keys[place]) > 1:
-                raise PathwayError(f"{self.path} has two columns named {keys[place]}. Rename one.")
-
-    def _resolve_alleles(self, chosen: dict[str, str]) -> None:
-        keys, places = list(map(header_key, self._table.header or [])), self._places
-        named = {
-            role: keys[places[role]] for role in ("A1", "A2") if role in places.keys() - chosen
-        }
-        if named == {"A1": "ALLELE1", "A2": "ALLELE2"} and {"ACALLELE2", "AFALLELE2"} & {*keys}:
-            places["A1"], places["A2"] = places["A2"], places["A1"]  # SAIGE counts Allele2.
-        # The effect allele may be either of a pair, as in PLINK 2.
-        if (partner := _PARTNERS.get(named.get("A2", ""))) in keys:
-            places["ALT"] = keys.index(partner)
 
     def _main_test(self, text: Text) -> str | None:
         """A SNP may have a row for each covariate, or for each model."""
@@ -245,10 +157,8 @@ class Sumstats:
                 pc.equal(text["A1"], text["A2"]), columns["ALT"].cells, text["A2"]
             )
         if self.has("CHR", "BP"):
-            chromosome, position = (
-                columns["CHR"].cells,
-                columns["BP"].where_missing("0").positions(),
-            )
+            chromosome = columns["CHR"].cells
+            position = columns["BP"].where_missing("0").positions()
         else:
             chromosome, digits = pc.extract_regex(text["SNP"], _PLACE_IN_ID).flatten()
             chromosome, position = chromosome.fill_null(""), digits.fill_null("0").cast(pa.int64())

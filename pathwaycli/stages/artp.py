@@ -13,7 +13,8 @@ from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
 from pathwaycli.stages import tables
 from pathwaycli.stages.job import Job, check_disk, start_job
 from pathwaycli.stages.pathways import PathwayTester, without_top_locus
-from pathwaycli.stages.permute import choose_genes, make_replicates, plan_replicates
+from pathwaycli.stages.permute import make_replicates
+from pathwaycli.stages.plan import choose_genes, plan_replicates
 from pathwaycli.stages.records import describe_replicates, describe_sets, write_record
 from pathwaycli.stages.rounds import Rounds
 from pathwaycli.stages.studies import plan_study

@@ -16,13 +16,8 @@ from pathwaycli.methods.pvalues import monte_carlo
 from pathwaycli.options import EnrichmentTest, Genes, Replicates, Run, Sets, Study
 from pathwaycli.stages.assoc import commit
 from pathwaycli.stages.job import Job, check_disk, start_job
-from pathwaycli.stages.permute import (
-    DEFAULTS,
-    choose_genes,
-    given,
-    make_replicates,
-    plan_replicates,
-)
+from pathwaycli.stages.permute import make_replicates
+from pathwaycli.stages.plan import DEFAULTS, choose_genes, given, plan_replicates
 from pathwaycli.stages.records import describe_replicates, describe_sets, write_record
 from pathwaycli.stages.sources import stored_columns
 from pathwaycli.stages.studies import plan_study

@@ -12,7 +12,7 @@ from pathwaycli.methods.pvalues import Scale
 from pathwaycli.options import PathwayTest
 from pathwaycli.stages.combine import Combination, KeepGroups
 from pathwaycli.stages.job import Job, check_disk
-from pathwaycli.stages.permute import Plan
+from pathwaycli.stages.plan import Plan
 from pathwaycli.stages.shards import gene_test
 from pathwaycli.stages.sources import snp_source, stored_genes
 from pathwaycli.study.genes import GeneMap

@@ -11,7 +11,8 @@ from pathwaycli.methods.groups import Groups, distinct
 from pathwaycli.methods.pvalues import FLOOR_HITS
 from pathwaycli.options import DEFAULT_MAX_PERMS
 from pathwaycli.stages.job import Job
-from pathwaycli.stages.permute import Plan, first_pass
+from pathwaycli.stages.permute import first_pass
+from pathwaycli.stages.plan import Plan
 from pathwaycli.stages.shards import SNPS_PER_GENE, gene_test
 from pathwaycli.stages.sources import open_source
 from pathwaycli.study.source import Source
