@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from pathwaycli.formats.arrays import arrow, flags
 from pathwaycli.study.snps import loci
 
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
@@ -34,8 +36,13 @@ def _equal_keys(known: pd.Series, new: pd.Series) -> pd.DataFrame:
     return pd.merge(*sides, on="key")[["known", "new"]]
 
 
-def _ids(snps: pd.DataFrame) -> pd.Series:
-    return snps["SNP"][snps["SNP"] != "."].str.lower()
+def _ids(known: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Each id as the first known row that has it. Joining the text would take twice the memory."""
+    ours, theirs = (pc.utf8_lower(arrow(snps["SNP"])) for snps in (known, new))
+    ours_at, theirs_at = (
+        pd.Series(pc.index_in(ids, ours).fill_null(-1).to_numpy()) for ids in (ours, theirs)
+    )
+    return ours_at[flags(pc.not_equal(ours, "."))], theirs_at[theirs_at >= 0]
 
 
 def _places(snps: pd.DataFrame) -> pd.Series:
@@ -81,7 +88,7 @@ def match_snps(known: pd.DataFrame, new: pd.DataFrame) -> Matches:
     def both(name: str, pairs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         return known[name].to_numpy()[pairs["known"]], new[name].to_numpy()[pairs["new"]]
 
-    by_id = _equal_keys(_ids(known), _ids(new))
+    by_id = _equal_keys(*_ids(known, new))
     ours, theirs = both("CHR", by_id)
     by_id = by_id[(ours == theirs) | (ours == 0) | (theirs == 0)]
     ours, theirs = both("BP", by_id)

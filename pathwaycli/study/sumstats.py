@@ -105,6 +105,7 @@ def scan_with_reference(
     if count < _SMALL_REFERENCE:
         log.warning(f"A reference of {count} people shows linkage poorly. Prefer 500 or more.")
     rows, counts = read_candidates(file, reference, workers)
+    workers.require(len(rows) * SNP_BYTES, f"{len(rows):,} SNPs that are in both files")
     matches = match_snps(reference, rows)
     check_match_rate(study, reference, counts, matches)
     _refuse_filtered(study, rows["LOGP"])
