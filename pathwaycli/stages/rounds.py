@@ -44,21 +44,22 @@ class Rounds:
         if self._plan.max_perms:
             return rows
         first_pass_work = len(distinct(self._genes.members)) * (self._plan.columns - 1)
-        left = max(first_pass_work, _LEAST_BUDGET) / perms
-        paid_genes, paid_snps = (
-            np.zeros(len(self._genes), bool),
-            np.zeros(self._genes.members.max() + 1, bool),
-        )
-        chosen: list[int] = []
+        budget = max(first_pass_work, _LEAST_BUDGET) / perms
+        paid_genes = np.zeros(len(self._genes), bool)
+        paid_snps = np.zeros(self._genes.members.max() + 1, bool)
+        chosen, spent = list[int](), 0
         for row in rows.tolist():
             genes = genes_of[row]
-            new = genes[~paid_genes[genes]]
-            snps = self._genes.union(new) if len(new) else new
-            cost = np.count_nonzero(~paid_snps[snps]) + SNPS_PER_GENE * len(new)
-            cost += (len(genes) > 1) * (2 * SNPS_PER_GENE + len(genes))
-            if cost <= left or (len(genes) == 1 and not chosen):  # The best gene, however large.
-                paid_genes[new], paid_snps[snps], left = True, True, left - cost
-                chosen.append(row)
+            snps = self._genes.union(genes)
+            own = (len(genes) > 1) * (2 * SNPS_PER_GENE + len(genes))
+            alone = own + len(snps) + SNPS_PER_GENE * len(genes)
+            if alone > budget and len(genes) > 1:
+                continue  # It must not hold back all the others.
+            spent += own + (~paid_snps[snps]).sum() + SNPS_PER_GENE * (~paid_genes[genes]).sum()
+            if spent > budget and chosen:
+                break
+            paid_genes[genes], paid_snps[snps] = True, True
+            chosen.append(row)
         return np.array(chosen, int)
 
     def deepen(
