@@ -170,7 +170,7 @@ def report(panel, names, results):
 
     low, high = RATE_BOUNDS
     calibrated = ((low <= rates) & (rates <= high) & (discoveries <= MOST_DISCOVERIES)).all(axis=0)
-    default = names.index(EnrichmentTest.null)
+    default = names.index("ranked")
     for other in np.flatnonzero(calibrated & (np.arange(len(names)) != default)):
         ours, theirs = found[:, default], found[:, other]
         print(
