@@ -44,6 +44,11 @@ def as_tuples(options: object, *names: str) -> None:
             object.__setattr__(options, name, (value,) if single else tuple(value))
 
 
+def distinct_cuts(cuts: Sequence[int] | None) -> list[int] | None:
+    """As the store and the records write them."""
+    return sorted(set(map(int, cuts))) if cuts else None
+
+
 def _check_cuts(option: str, cuts: Sequence[int] | None) -> None:
     require(cuts is None or len(cuts), f"{option} needs at least one cut.")
     for cut in cuts or ():

@@ -134,9 +134,6 @@ class Table:
             if line[0] != "#" and fields != self.header:
                 yield number, fields
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        return chain.from_iterable(map(self._rows_of, self.blocks()))
-
     def _split_at_once(self, block: Numbered, wanted: Sequence[int], width: int) -> Cells | None:
         """What `_split_by_line` gives, twenty times as fast; None if any line needs care."""
         first, text = block

@@ -20,6 +20,10 @@ class Groups:
     def of(lists: Sequence[np.ndarray]) -> "Groups":
         return Groups.of_sizes([len(members) for members in lists], np.concatenate(lists))
 
+    @staticmethod
+    def singletons(count: int) -> "Groups":
+        return Groups.of_sizes(np.ones(count), np.arange(count))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

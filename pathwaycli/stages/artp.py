@@ -9,7 +9,7 @@ import pandas as pd
 from pathwaycli.formats.binary import MatrixFile, scratch_matrix
 from pathwaycli.formats.lists import read_gene_sets
 from pathwaycli.methods.groups import Groups
-from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study
+from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study, distinct_cuts
 from pathwaycli.stages import tables
 from pathwaycli.stages.job import Job, check_disk, start_job
 from pathwaycli.stages.pathways import PathwayTester, without_top_locus
@@ -101,8 +101,7 @@ def _record(
     if pathways:
         written["pathways.tsv"] = results.pathways
         own["sets"] = describe_sets(pathways, results.pathways, limits, plan.gene_map)
-        cuts = test.gene_cuts and sorted(set(map(int, test.gene_cuts)))
-        own["test"] = {"--level": test.level, "--gene-cuts": cuts}
+        own["test"] = {"--level": test.level, "--gene-cuts": distinct_cuts(test.gene_cuts)}
     write_record("artp", plan.study.scan, plan.gene_map, written, own, job)
 
 

@@ -16,6 +16,7 @@ from pathwaycli.options import Run
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.permute import require_finished
 from pathwaycli.stages.sources import snp_source, stored_genes
+from pathwaycli.study.names import not_found
 from pathwaycli.study.sets import find_genes
 from pathwaycli.study.snps import find_snps
 from pathwaycli.study.source import Source, read_whole
@@ -26,8 +27,8 @@ _VALUES_AT_ONCE = 5 * 10**6
 
 
 def _named_rows(found: pd.DataFrame, names: Sequence[str], kind: str) -> np.ndarray:
-    if unknown := sorted(set(range(len(names))) - set(found["name"])):
-        raise PathwayError(f"{names[unknown[0]]!r} is not among the {kind} analysed. Check --id.")
+    if unknown := not_found(found, names):
+        raise PathwayError(f"{unknown[0]!r} is not among the {kind} analysed. Check --id.")
     return found["row"].unique()
 
 

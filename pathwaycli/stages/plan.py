@@ -3,12 +3,11 @@
 import logging
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.methods.groups import Groups, distinct
-from pathwaycli.options import DEFAULT_PERMS, DEFAULT_SEED, Genes, Replicates
+from pathwaycli.options import DEFAULT_PERMS, DEFAULT_SEED, Genes, Replicates, distinct_cuts
 from pathwaycli.stages.job import Job, check_disk
 from pathwaycli.stages.shards import gene_test
 from pathwaycli.stages.sources import open_source
@@ -56,18 +55,15 @@ class Plan:
 
 def given(replicates: Replicates) -> Settings:
     """The settings that are not left to a default or to the store."""
-    cuts = replicates.snp_cuts and sorted(set(map(int, replicates.snp_cuts)))
+    cuts = distinct_cuts(replicates.snp_cuts)
     perms, seed = (None if n is None else int(n) for n in (replicates.perms, replicates.seed))
     values = {"--perms": perms, "--seed": seed, "--snp-cuts": cuts, "--classic": replicates.classic}
     return {name: value for name, value in values.items() if value is not None}
 
 
 def _rows_as_genes(scan: Scan) -> GeneMap:
-    count = len(scan.snps)
     genes = pd.DataFrame({"GENE": scan.snps["ID"].astype(object), "CHR": 0, "START": 0, "END": 0})
-    return GeneMap(
-        genes, Groups.of_sizes(np.ones(count), np.arange(count)), dropped_table("gene", [], []), {}
-    )
+    return GeneMap(genes, Groups.singletons(len(genes)), dropped_table("gene", [], []), {})
 
 
 def choose_genes(genes: Genes | None, study: StudyPlan, job: Job) -> GeneMap:

@@ -34,7 +34,7 @@ class Rounds:
     def source(self) -> Source | None:
         scan, seed = self._plan.study.scan, self._plan.settings["--seed"]
         try:
-            return open_source(scan, seed, self._job.workers)
+            return self._plan.source or open_source(scan, seed, self._job.workers)
         except InputGone as error:
             log.warning(f"Rows at the floor get no more replicates: {error}")
             return None
@@ -99,10 +99,8 @@ class Rounds:
             work = gene_test(source, self._genes.take(rows), plan.settings, columns)
             return work.run(job.workers, progress=job.progress("Genes at the floor"))
 
-        before, count = first_pass(job), len(self._genes)
-        observed = self.deepen(
-            before, Groups.of_sizes(np.ones(count), np.arange(count)), test, "genes"
-        )
+        before = first_pass(job)
+        observed = self.deepen(before, Groups.singletons(len(self._genes)), test, "genes")
         if (observed != before).any():
             job.store.put_rounds(plan.max_perms, observed)
         return observed

@@ -16,6 +16,7 @@ from pathwaycli.options import FilePath, Study
 from pathwaycli.stages.job import Job
 from pathwaycli.stages.sources import StoredSnps, check_replicable, member_name
 from pathwaycli.store import Settings, Store, StudyEntry
+from pathwaycli.store.manifest import is_store
 from pathwaycli.study.cohort import read_conditions, scan_cohort, takes_normal_draws
 from pathwaycli.study.dropped import log_dropped
 from pathwaycli.study.imported import scan_imported
@@ -121,11 +122,11 @@ def _imported(study: Study, job: Job) -> tuple[Scan, Settings]:
 def _contribution(path: FilePath, job: Job) -> tuple[Contribution, int | None]:
     """With the seed of its stored replicates, if those serve."""
     name = os.fspath(path)
-    if not os.path.exists(f"{name}/manifest.json") and os.path.isdir(f"{name}.store"):
+    if not is_store(name) and os.path.isdir(f"{name}.store"):
         name += ".store"
     if os.path.realpath(name) == os.path.realpath(job.store.path):
         raise PathwayError(f"{name} is one of the studies. Give the meta-analysis its own --out.")
-    if not os.path.exists(f"{name}/manifest.json"):
+    if not is_store(name):
         raise PathwayError(f"{name} is not the store of a study. Make one with pathway assoc.")
     store = job.store.enter_context(Store(name))
     store.hold()

@@ -47,3 +47,7 @@ def read_manifest(store: Path) -> Manifest:
 
 def manifest_bytes(manifest: Manifest) -> bytes:
     return signed(manifest | {"pathway_store": FORMAT, "written_by": __version__})
+
+
+def is_store(path: str) -> bool:
+    return (Path(path) / NAME).exists()

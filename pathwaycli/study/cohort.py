@@ -12,7 +12,7 @@ from pathwaycli.errors import PathwayError
 from pathwaycli.formats.arrays import by_column
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.lists import read_names
-from pathwaycli.formats.plink import MISSING, Bed, read_packed, unpack
+from pathwaycli.formats.plink import MISSING, Bed
 from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.seeds import generator
 from pathwaycli.options import MOST_PERMUTED, STDIN, FilePath, Study
@@ -26,6 +26,7 @@ from pathwaycli.study.models import (
     reference_model,
     weigh_clusters,
 )
+from pathwaycli.study.names import not_found
 from pathwaycli.study.people import MALE, People
 from pathwaycli.study.scan import Facts, Genotyped, Part, Scan, digest, finish_scan
 from pathwaycli.study.scoring import SCORED, score_snps
@@ -49,16 +50,16 @@ def read_conditions(terms: Sequence[FilePath], snps: pd.DataFrame, beds: list[Be
             raise PathwayError(f"{term} is empty. List the SNPs to condition on.")
         names += listed
     found = find_snps(snps, names)
-    if unknown := sorted(set(range(len(names))) - set(found["name"])):
+    if unknown := not_found(found, names):
         raise PathwayError(
-            f"--condition: {names[unknown[0]]!r} is neither a file nor the id of a SNP in the .bim."
+            f"--condition: {unknown[0]!r} is neither a file nor the id of a SNP in the .bim."
         )
     chosen = snps.take(np.unique(found["row"]))
     if len(chosen) > _MOST_CONDITIONS:
         raise PathwayError(
             f"--condition names {len(chosen):,} SNPs; the limit is {_MOST_CONDITIONS:,}."
         )
-    dosages = unpack(read_packed(beds, chosen["ROW"].to_numpy()), beds[0].people)
+    dosages = Genotypes(beds, np.arange(beds[0].people)).dosages(chosen["ROW"].to_numpy())
     return list(zip(chosen["ID"], np.where(dosages == MISSING, np.nan, dosages), strict=True))
 
 

@@ -36,7 +36,6 @@ class ComputedScores:
     """
 
     def __init__(self, snps: pd.DataFrame, origin: Genotyped, seed: int, workers: Workers) -> None:
-        origin.parts[0].genotypes.check_unchanged()
         self._parts, self._workers = origin.parts, workers
         entropy, model = (seed, int(origin.secret, 16)), origin.parts[0].model
         self._traits = [ReplicateTraits(part.model, entropy) for part in origin.parts]

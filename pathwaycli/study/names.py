@@ -19,3 +19,9 @@ def find_names(ids: pd.Series, names: Sequence[str] | np.ndarray) -> pd.DataFram
     pairs = asked.merge(known[among(known["key"], asked["key"])], on="key")
     exact = (pairs["given"] == pairs["id"]).to_numpy(bool)
     return pairs.loc[exact | ~pairs["name"].isin(pairs["name"][exact]), ["name", "row"]]
+
+
+def not_found(found: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """The names that have no pair in what `find_names` returned, in their order."""
+    paired = set(found["name"])
+    return [name for place, name in enumerate(names) if place not in paired]
