@@ -49,6 +49,15 @@ class Workers:
         self.require(size + _LEAST_BYTES, what)
         self.spare_bytes -= size
 
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        """Set memory aside for a while."""
+        self.spare_bytes -= size
+        try:
+            yield
+        finally:
+            self.spare_bytes += size
+
     def split(self, shares: int) -> "Workers":
         """The same threads with a share of the memory."""
         return replace(self, spare_bytes=self.spare_bytes // shares, _shares=self._shares * shares)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pathwaycli import Genes, PathwayTest, Replicates, Run, Sets, Study, artp, export
-from pathwaycli.methods.artp import BLOCK, Artp, count_blocks
+from pathwaycli.methods.artp import BLOCK, Arena, Artp, count_blocks
 from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.store import Store
@@ -26,6 +26,7 @@ def run_artp(p, cuts, tail):
         Scale.of_shares(columns),
         columns,
         tail,
+        Arena(),
     )
     padded = np.pad(p.astype(np.float32), ((0, 0), (0, BLOCK)), constant_values=1)
     for block in range(count_blocks(columns)):

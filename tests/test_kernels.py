@@ -1,5 +1,7 @@
 """Each kernel against a plain NumPy twin."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,9 +10,11 @@ from pandas_plink import read_plink1_bin
 from scipy import stats
 
 from pathwaycli.formats.plink import BedInMemory, Filesets
+from pathwaycli.kernels.counting import count_reaching, work_space
 from pathwaycli.kernels.ranks import min_p
+from pathwaycli.kernels.sorting import LANES, sort_columns
 from pathwaycli.kernels.traits import deal, look_up, random_words, refit, shuffle
-from pathwaycli.kernels.truncation import add_weighted, cut_sums
+from pathwaycli.kernels.truncation import add_weighted, cut_sums, share_logs
 from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.study.draws import to_integers
@@ -165,9 +169,7 @@ def test_cut_sums(are_z, seed, sizes):
             -stats.chi2.logsf(values**2.0, 1),
         )
     else:
-        values = (rng.integers(1, 201, (300, 128)) / 200 / rng.choice([1, 77], 128)).astype(
-            np.float32
-        )
+        values = (rng.integers(1, 201, (300, 128)) / 200 / rng.choice([1, 77], 128)).astype("f4")
         scale, neg_log = Scale.of_shares(100), -np.log(values.astype(float))
     groups = Groups.of([rng.choice(300, size, replace=False) for size in sizes])
     cuts = Groups.of([np.unique(rng.integers(1, size + 1, 4)) for size in sizes])
@@ -186,6 +188,42 @@ def test_cut_sums(are_z, seed, sizes):
     assert np.array_equal(best[:, 128:], extreme)
 
 
+@pytest.mark.parametrize("share", [0.01, 0.3, 1])
+def test_sort_columns_at_every_size(share):
+    rng = np.random.default_rng(0)
+    for size in [*range(1, 270), 1023, 1024, 1025, 5000]:
+        rows, wanted = rng.normal(size=(size + 1, LANES)).astype("f4"), math.ceil(share * size)
+        twin = -np.sort(-rows[:size], axis=0)
+        sort_columns(rows.reshape(-1), size, wanted)
+        assert np.array_equal(rows[:wanted], twin[:wanted])
+
+
+def test_equal_products_of_shares_have_equal_sums():
+    logs, counts = share_logs(10_001), np.arange(1, 101)
+    np.testing.assert_allclose(logs[1:], np.log(10_001 / np.arange(1, 10_002)), atol=1e-10)
+    products = counts[:, None] * counts
+    assert np.array_equal(logs[counts, None] + logs[counts], logs[products] + logs[1])
+
+
+ROWS = {
+    "smooth": lambda rng, size: rng.gamma(3, size=size),
+    "ties": lambda rng, size: rng.gamma(3, size=size).round(rng.integers(3)),
+    "near ties": lambda rng, size: rng.integers(9, size=size) + 1e-15 * rng.integers(9, size=size),
+    "equal": lambda rng, size: np.zeros(size),
+    "one apart": lambda rng, size: (np.arange(size) == rng.integers(2)) * rng.choice([-1.0, 1]),
+    "every magnitude": lambda rng, size: 10 ** rng.uniform(-300, 300, size) * rng.choice([-1, 1]),
+    "infinite observed": lambda rng, size: np.r_[np.inf, rng.poisson(0.1, size - 1)],
+}
+
+
+@pytest.mark.parametrize("shape", ROWS)
+@given(seed=seeds, size=st.integers(1, 40) | st.sampled_from([300, 10_001, 70_000]))
+def test_count_reaching(shape, seed, size):
+    values = ROWS[shape](np.random.default_rng(seed), size)
+    count_reaching(values, work_space(size), counts := np.empty(size, np.uint32))
+    assert np.array_equal(counts, stats.rankdata(-values, "max"))
+
+
 @given(
     seeds,
     st.sampled_from([2, 9, 300, 20_000]),
@@ -198,7 +236,7 @@ def test_min_p_ranks(seed, columns, shape):
     elif shape != "smooth":
         sums[:, 0 if shape == "far observed" else 1] = 1e7
     p, p_tail = np.empty((2, columns), np.float32)
-    winner, reached, strength = min_p(sums, False, p, p_tail)
+    winner, reached, strength = min_p(sums, False, work_space(columns), p, p_tail)
     ranks = stats.rankdata(-sums, "max", axis=1)
     twin = stats.rankdata(ranks.min(axis=0), "max")
     assert np.array_equal(p, (twin / columns).astype(np.float32))

@@ -1,5 +1,6 @@
 """What a running command shows: the log, progress bars, and a table on standard output."""
 
+import gc
 import logging
 import shlex
 import sys
@@ -9,7 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any
 
-from pathwaycli import __version__
+import pathwaycli
 from pathwaycli.cli.options import given
 from pathwaycli.options import Run
 
@@ -41,12 +42,21 @@ def _logging_to(stream: IO[str]) -> Iterator[None]:
         log.removeHandler(handler)
 
 
+def _load_stage(name: str) -> None:
+    """The collector would walk the libraries' objects again and again, for a third of a second."""
+    gc.disable()
+    getattr(pathwaycli, name)
+    gc.freeze()
+    gc.enable()
+
+
 @contextmanager
 def logged_run(command: str, values: dict[str, Any]) -> Iterator[Run]:
     """Log to standard error and OUT.COMMAND.log. A failed run leaves the earlier log in place."""
+    run = given(Run, values) or Run()
+    _load_stage(command)
     from pathwaycli.formats.output import whole_file
 
-    run = given(Run, values) or Run()
     if sys.stderr.isatty() and not values["silent"]:
         run = replace(run, progress=_progress_bar)
     task = f".{run.parallel[0]}" if run.parallel else ""
@@ -58,7 +68,7 @@ def logged_run(command: str, values: dict[str, Any]) -> Iterator[Run]:
         _logging_to(file),
     ):
         started = time.perf_counter()
-        log.info(f"pathway {__version__}, {time.strftime('%Y-%m-%d %H:%M:%S')}")
+        log.info(f"pathway {pathwaycli.__version__}, {time.strftime('%Y-%m-%d %H:%M:%S')}")
         log.info(ascii(shlex.join(["pathway", *sys.argv[1:]]))[1:-1])
         with suppress(BrokenPipeError):  # The reader has what it wanted, as with `| head`.
             yield run

@@ -78,6 +78,6 @@ def only_rows(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     return by_column((name, frame.pop(name).array[rows]) for name in list(frame))
 
 
-def as_lines(cells: pa.Array) -> pa.Scalar:
+def joined(cells: pa.Array, separator: str) -> pa.Scalar:
     together = pa.LargeListArray.from_arrays([0, len(cells)], cells.cast(pa.large_string()))
-    return pc.binary_join(together, pa.scalar("\n", pa.large_string()))[0]
+    return pc.binary_join(together, pa.scalar(separator, pa.large_string()))[0]

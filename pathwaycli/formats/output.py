@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from typing import IO, Any
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.arrays import arrow, as_lines
+from pathwaycli.formats.arrays import arrow, joined
 from pathwaycli.formats.binary import checksum
 from pathwaycli.formats.locks import lock
 from pathwaycli.options import FilePath
@@ -22,7 +22,7 @@ from pathwaycli.stopping import if_stopped
 _FORMULA = r"[=+@]|-."
 _RISKY_STARTS = pa.array(list('=+@-"'))
 _POWERS = np.array([float(10**power) for power in range(12)])
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 25_000
 
 
 def _is_at(descriptor: int, path: str) -> bool:
@@ -120,6 +120,11 @@ def _numbers(exact: np.ndarray) -> pa.Array:
     )
 
 
+def in_full(exact: np.ndarray) -> pa.Array:
+    """With every digit. Some may be Decimals."""
+    return pa.array(exact.astype(str) if exact.dtype == object else exact).cast(pa.string())
+
+
 def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "f" or isinstance(column.iloc[0], float | Decimal):
         return _numbers(column.to_numpy())
@@ -127,10 +132,13 @@ def _cells(column: pd.Series) -> pa.Array:
     return cells if column.dtype.kind == "i" else _fields(cells)
 
 
-def table_text(table: pd.DataFrame) -> Iterator[str]:
-    """A tab-delimited table, a piece at a time."""
+def _rows_text(rows: pd.DataFrame) -> str:
+    columns = [_cells(values).fill_null("NA") for _, values in rows.items()]
+    return joined(pc.binary_join_element_wise(*columns, "\t"), "\n").as_py() + "\n"
+
+
+def table_text(table: pd.DataFrame, each: Callable[..., Iterator[str]] = map) -> Iterator[str]:
+    """A tab-delimited table, a piece at a time. `each` may share the pieces among threads."""
     yield "\t".join(table.columns) + "\n"
-    for first in range(0, len(table), _ROWS_AT_ONCE):
-        part = table.iloc[first : first + _ROWS_AT_ONCE]
-        columns = [_cells(part[name]).fill_null("NA") for name in part.columns]
-        yield as_lines(pc.binary_join_element_wise(*columns, "\t")).as_py() + "\n"
+    firsts = range(0, len(table), _ROWS_AT_ONCE)
+    yield from each(_rows_text, (table.iloc[first : first + _ROWS_AT_ONCE] for first in firsts))

@@ -5,8 +5,8 @@ Here a matrix has a row per column of the analysis, and a value per gene along e
 
 import numpy as np
 
+from pathwaycli.kernels.counting import count_reaching
 from pathwaycli.kernels.jit import kernel
-from pathwaycli.kernels.sorting import count_reaching, sort
 
 _ROUNDING = 1e-12  # Heights closer than this are equal.
 _TOP_SHARE = 6  # One SNP in six is placed before the genes still without one are filled.
@@ -20,6 +20,7 @@ def enrichment_scores(
     sets: np.ndarray,
     shares: np.ndarray,
     sizes: np.ndarray,
+    work: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each set's ES in each row, and how many genes of row 0 come before its peak is passed.
 
@@ -28,8 +29,8 @@ def enrichment_scores(
     """
     rows, genes = scores.shape
     out, peaks = np.empty((rows, len(sizes)), np.float32), np.zeros(len(sizes), np.int64)
-    work, ordered = np.empty((3, genes), np.uint32), np.empty(genes)
-    reached, per_miss = np.empty(genes, np.int32), 1 / (genes - sizes)
+    reached, order = np.empty(genes, np.uint32), np.empty(genes, np.uint32)
+    per_miss = 1 / (genes - sizes)
     per_weight, climbed, best = np.empty(len(sizes)), np.empty(len(sizes)), np.empty(len(sizes))
     for row in range(rows):
         per_weight[:] = climbed[:] = best[:] = 0
@@ -39,8 +40,11 @@ def enrichment_scores(
                 per_weight[sets[at]] += weight * shares[at]
         for index, total in enumerate(per_weight):
             per_weight[index] = 1 / total if total > 0 else 0
-        order = sort(scores[row].astype(np.float64), work, ordered)
-        count_reaching(ordered, order, 0.0, reached)
+        count_reaching(scores[row].astype(np.float64), work, reached)
+        free = np.arange(genes + 1)  # Tied genes fill the places up to their common rank.
+        for gene in range(genes):
+            free[reached[gene]] -= 1
+            order[free[reached[gene]]] = gene
         for gene in order:
             weight, met = np.float64(weights[row, gene]), reached[gene]
             for at in range(starts[gene], starts[gene + 1]):
@@ -60,7 +64,12 @@ def enrichment_scores(
 
 @kernel
 def rank_scores(
-    evidence: np.ndarray, tie_break: np.ndarray, strata: np.ndarray, tables: np.ndarray
+    evidence: np.ndarray,
+    tie_break: np.ndarray,
+    starts: np.ndarray,
+    members: np.ndarray,
+    tables: np.ndarray,
+    work: np.ndarray,
 ) -> np.ndarray:
     """`tables[stratum, rank]` for each gene, ranked from 1 within its stratum by `evidence`.
 
@@ -68,23 +77,17 @@ def rank_scores(
     """
     rows, genes = evidence.shape
     out = np.empty((rows, genes), np.float32)
-    work, ordered, keys = np.empty((3, genes), np.uint32), np.empty(genes), np.empty(genes)
-    ranks = np.empty(len(tables), np.uint32)
+    keys, ranks = np.empty(genes), np.empty(genes, np.uint32)
     for row in range(rows):
-        for gene in range(genes):
-            # The nudge is less than the gap between two float32 values.
-            value, second = np.float64(evidence[row, gene]), np.float64(tie_break[row, gene])
-            keys[gene] = value + abs(value) * 2.0**-25 * second / (second + 10)
-        order = sort(keys, work, ordered)
-        ranks[:] = 0
-        first = 0
-        for place in range(genes):
-            ranks[strata[order[place]]] += 1
-            if place + 1 == genes or ordered[place + 1] < ordered[place]:
-                for tied in range(first, place + 1):
-                    stratum = strata[order[tied]]
-                    out[row, order[tied]] = tables[stratum, ranks[stratum]]
-                first = place + 1
+        for stratum in range(len(tables)):
+            own = members[starts[stratum] : starts[stratum + 1]]
+            for at, gene in enumerate(own):
+                # The nudge is less than the gap between two float32 values.
+                value, second = np.float64(evidence[row, gene]), np.float64(tie_break[row, gene])
+                keys[at] = value + abs(value) * 2.0**-25 * second / (second + 10)
+            count_reaching(keys[: len(own)], work, ranks)
+            for at, gene in enumerate(own):
+                out[row, gene] = tables[stratum, ranks[at]]
     return out
 
 

@@ -26,7 +26,8 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.announced and compiling.data["dispatcher"].__module__.startswith(__package__):
+        module = str(compiling.data["dispatcher"].__module__)
+        if not self.announced and module.startswith(__package__):
             self.announced = True
             log.info("Compiling kernels. Later runs skip this, if they can be cached.")
 
@@ -51,3 +52,10 @@ def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
     spare = np.zeros(size + 64, dtype)
     skip = (-np.int64(spare.ctypes.data) & 63) // spare.itemsize
     return spare[skip : skip + size]
+
+
+def aligned_matrix(rows: int, columns: int, dtype: type) -> np.ndarray:
+    """Likewise, but empty, and from NumPy, which asks for large pages."""
+    spare: np.ndarray = np.empty(rows * columns + 64, dtype)
+    skip = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[skip : skip + rows * columns].reshape(rows, columns)

@@ -9,16 +9,15 @@ import numpy as np
 
 from pathwaycli.kernels.jit import aligned_zeros, kernel
 from pathwaycli.kernels.packing import GROUP, PASS
-from pathwaycli.kernels.simd import ROW_BYTES, load, load_like, load_row, store
+from pathwaycli.kernels.simd import load_like, load_row, store
 
 ENTRIES = 3**GROUP
-_STEP = ROW_BYTES // 8  # The narrowest tile.
 
 
 @kernel
 def _tabulate(traits: np.ndarray, offset: int, size: int, tables: np.ndarray) -> None:
     """Fill the tables of one run of people, in groups of `size`. It starts at `offset`."""
-    lanes = ROW_BYTES // tables.itemsize
+    lanes = len(load_row(tables, 0))
     for group in range(PASS):
         step = 1
         for person in range(group * size, (group + 1) * size):
@@ -30,11 +29,15 @@ def _tabulate(traits: np.ndarray, offset: int, size: int, tables: np.ndarray) ->
 
 @kernel
 def _look_up(codes: np.ndarray, tables: np.ndarray, sums: np.ndarray) -> None:
-    lanes = ROW_BYTES // tables.itemsize
+    lanes = len(load_row(tables, 0))
+    words, zero = codes.reshape(-1).view(np.uint64), load_row(tables, 0)
     for snp in range(len(codes)):
-        total = load_row(tables, codes[snp, 0] * lanes)
-        for group in range(1, PASS):
-            total = total + load_row(tables, (group * ENTRIES + codes[snp, group]) * lanes)
+        total = zero
+        for group in range(PASS):
+            # Codes are cut from words: a load for each would compete with those of the tables.
+            word = words[np.uint64(snp * (PASS // 8) + group // 8)]
+            code = np.int64(word >> np.uint64(group % 8 * 8) & np.uint64(255))
+            total = total + load_row(tables, (group * ENTRIES + code) * lanes)
         store(sums, snp * lanes, load_like(sums, snp * lanes, total) + total)
 
 
@@ -59,10 +62,10 @@ def multiply(
     The sum over any one run must fit the traits' type, and the sum over everyone must fit `wide`.
     """
     snps, columns = out.shape
-    lanes = ROW_BYTES // traits.itemsize
+    lanes = len(load_row(traits, 0))
     tables = aligned_zeros(PASS * ENTRIES * lanes, traits.dtype)
-    sums, gaps = aligned_zeros(snps * lanes, wide), aligned_zeros(2 * lanes, wide)
-    zero = load_like(gaps, lanes, load_row(tables, 0))
+    sums = aligned_zeros(snps * lanes, wide)
+    zero = load_like(sums, 0, load_row(tables, 0))
     for first in range(0, columns, lanes):
         for run in range(len(codes)):
             _tabulate(traits, run * group * PASS * columns + first, group, tables)
@@ -71,13 +74,10 @@ def multiply(
             gap = zero
             for index in range(missing_starts[snp], missing_starts[snp + 1]):
                 gap = gap + load_row(traits, missing_people[index] * columns + first)
-            store(gaps, 0, gap)
-            for lane in range(0, lanes, _STEP):
-                column = first + lane
-                score = load(gaps, lane, _STEP) * fill[snp] + load(sums, snp * lanes + lane, _STEP)
-                for term in range(len(coefficients)):
-                    fitted = load(coefficients, term * columns + column, _STEP)
-                    score = score - fitted * loadings[snp, term]
-                scaled = score * row_scale[snp] * load(column_scale, column, _STEP)
-                store(out, snp * columns + column, scaled)
+            score = gap * fill[snp] + load_like(sums, snp * lanes, zero)
+            for term in range(len(coefficients)):
+                fitted = load_like(coefficients, term * columns + first, zero)
+                score = score - fitted * loadings[snp, term]
+            scaled = score * row_scale[snp] * load_like(column_scale, first, zero)
+            store(out, snp * columns + first, scaled)
             store(sums, snp * lanes, zero)

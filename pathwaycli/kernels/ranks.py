@@ -2,31 +2,64 @@
 
 import numpy as np
 
+from pathwaycli.kernels.counting import count_reaching
 from pathwaycli.kernels.jit import kernel
-from pathwaycli.kernels.sorting import count_reaching, sort
 
 TAIL_START, TAIL_END = 10, 250  # The best columns that the exponential tail is fitted to.
-_TIE = 1e-12  # Relative gap between sums of logarithms that is only rounding.
 _SMALLEST_P = float(np.finfo(np.float32).tiny)
 
 
 @kernel
-def _tail_scale(ordered: np.ndarray) -> float:
-    """The mean of an exponential tail, from the spacings of the best values.
+def _follow_tail(sums: np.ndarray, counts: np.ndarray, excess: np.ndarray) -> None:
+    """Raise `excess` to how far each column lies past the tail's start, in units of its scale.
 
     -log of one valid p-value has scale 1, and a product has more. Less than 1 comes from ties
     or lumps, as with a rare allele or an outlier, and would make the tail absurdly steep.
     """
-    end = min(TAIL_END, len(ordered))
-    total = 0.0
-    for rank in range(TAIL_START, end):
-        total += rank * (ordered[rank - 1] - ordered[rank])
-    return max(1.0, total / (end - TAIL_START))
+    end, floor = min(TAIL_END, len(counts)), -np.inf
+    best, leaders, found = np.full(end, -np.inf), np.empty(TAIL_START, np.int64), 0
+    for column in range(len(counts)):
+        if sums[column] > floor:
+            best[min(counts[column], end) - 1] = sums[column]
+            floor, leaders[found] = best[end - 1], column
+            found += counts[column] < TAIL_START
+    spacings = 0.0
+    for rank in range(end - 1, 0, -1):
+        best[rank - 1] = max(best[rank - 1], best[rank])  # Ties have left gaps.
+        spacings += (rank >= TAIL_START) * rank * (best[rank - 1] - best[rank])
+    scale = max(1.0, spacings / (end - TAIL_START))
+    for at in range(found):
+        column = leaders[at]
+        excess[column] = max(excess[column], (sums[column] - best[TAIL_START - 1]) / scale)
+
+
+@kernel
+def _rank_leaders(
+    leaders: np.ndarray, excess: np.ndarray, tenth: float, p: np.ndarray, p_tail: np.ndarray
+) -> tuple[int, float]:
+    """Order the columns that reach into a tail. Returns the first one's rank and -log P_TAIL.
+
+    Unless there are ten of them, `tenth` is the tenth best column's excess: 0 or less.
+    """
+    size, ranks = len(p), np.zeros(len(leaders), np.int64)
+    for at, column in enumerate(leaders):
+        for other in leaders:
+            ranks[at] += excess[other] >= excess[column]
+        if ranks[at] >= TAIL_START:
+            tenth = max(tenth, excess[column])
+    strength = 0.0
+    for at in range(len(leaders) - 1, -1, -1):
+        column, strength = leaders[at], np.log(size / ranks[at])
+        p[column] = p_tail[column] = ranks[at] / size
+        if ranks[at] < TAIL_START:
+            strength = np.log(size / TAIL_START) + excess[column] - tenth
+            p_tail[column] = max(np.exp(-strength), _SMALLEST_P)
+    return ranks[0], strength
 
 
 @kernel
 def min_p(
-    sums: np.ndarray, tail: bool, p: np.ndarray, p_tail: np.ndarray
+    sums: np.ndarray, tail: bool, work: np.ndarray, p: np.ndarray, p_tail: np.ndarray
 ) -> tuple[int, int, float]:
     """Fill `p` and `p_tail` for every column, from one group's -log W at each cut.
 
@@ -35,44 +68,35 @@ def min_p(
     """
     size = len(p)
     tail = tail and size > TAIL_START
-    work, ordered = np.empty((3, size), np.uint32), np.empty(size)
-    counts = np.empty(size, np.int32)
-    # Minus the count. Past the tail's start it goes on as -10 - log(count / 10): no underflow.
-    merit = np.full(size, -np.inf)
+    counts, least, excess = np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros(size)
     winner, winning = 0, -np.inf
     for cut in range(len(sums)):
-        order = sort(sums[cut, :size], work, ordered)
-        count_reaching(ordered, order, _TIE, counts)
+        count_reaching(sums[cut, :size], work, counts)
         if tail:
-            scale = _tail_scale(ordered)
-            for rank in range(TAIL_START - 1):
-                column = order[rank]
-                if counts[column] < TAIL_START:
-                    excess = (ordered[counts[column] - 1] - ordered[TAIL_START - 1]) / scale
-                    merit[column] = max(merit[column], excess - TAIL_START)
-                    counts[column] = TAIL_START
+            _follow_tail(sums[cut], counts, excess)
         for column in range(size):
-            merit[column] = max(merit[column], -np.float64(counts[column]))
-        if merit[0] > winning:
-            winner, winning = cut, merit[0]
+            least[column] = min(least[column], counts[column]) if cut else counts[column]
+        if (merit := excess[0] if excess[0] else -1.0 * least[0]) > winning:
+            winner, winning = cut, merit
 
-    order = sort(merit, work, ordered)
-    count_reaching(ordered, order, _TIE, counts)
+    within = np.zeros(size + 1, np.uint32)  # How many columns have at most each least count.
     for column in range(size):
-        p[column] = p_tail[column] = counts[column] / size
-    observed = np.log(size / counts[0])
-    if tail:
-        for rank in range(TAIL_START - 1):
-            column = order[rank]
-            if counts[column] < TAIL_START:
-                ratio = _log_min_p(merit[column]) - _log_min_p(ordered[TAIL_START - 1])
-                strength = np.log(size / TAIL_START) - ratio
-                p_tail[column] = max(np.exp(-strength), _SMALLEST_P)
-                observed = strength if column == 0 else observed
-    return winner, counts[0], observed
-
-
-@kernel
-def _log_min_p(merit: float) -> float:
-    """log MinP, up to a constant."""
-    return np.log(-merit / TAIL_START) if merit < -TAIL_START else -TAIL_START - merit
+        within[least[column]] += 1
+    total = 0
+    for count in range(size + 1):
+        within[count] = total = total + within[count]
+    leaders, found, limit = counts, 0, TAIL_START * tail
+    for column in range(size):
+        p[column] = p_tail[column] = within[least[column]] / size
+        if least[column] < limit:
+            leaders[found] = column
+            found += 1
+    reached, strength = within[least[0]], np.log(size / within[least[0]])
+    if found:
+        count = TAIL_START
+        while within[count] < TAIL_START:
+            count += 1
+        first = _rank_leaders(leaders[:found], excess, np.log(TAIL_START / count), p, p_tail)
+        if leaders[0] == 0:
+            reached, strength = first
+    return winner, reached, strength

@@ -13,6 +13,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 ROW_BYTES = 128
@@ -31,11 +32,15 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A pointer into the first argument, at the offset that is the second."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(
-        builder.gep(data, [args[1]]), context.get_value_type(vector).as_pointer()
-    )
+    return builder.gep(data, [args[1]])
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    start = _element(context, builder, signature, args)
+    return builder.bitcast(start, context.get_value_type(vector).as_pointer())
 
 
 def _convert(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
@@ -95,6 +100,33 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return (types.none(array, types.intp, vector), generate) if array.layout == "C" else None
 
 
+@intrinsic
+def whole(typing: Any, vector: Any) -> Any:
+    """Floats cut to int32, which must hold them."""
+    result = Vector(types.int32, vector.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fptosi(args[0], context.get_value_type(result))
+
+    return result(vector), generate
+
+
+@intrinsic
+def take(typing: Any, array: Any, offset: Any, places: Any) -> Any:
+    """The element at each of a vector's places, counted from `offset`."""
+    result = Vector(array.dtype, places.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        taken = context.get_value_type(result)(ir.Undefined)
+        start = _element(context, builder, signature, args)
+        for lane in map(ir.IntType(32), range(places.lanes)):
+            place = builder.zext(builder.extract_element(args[2], lane), ir.IntType(64))
+            taken = builder.insert_element(taken, builder.load(builder.gep(start, [place])), lane)
+        return taken
+
+    return result(array, types.intp, places), generate
+
+
 def _lanewise(on_floats: Callable, on_integers: Callable | None = None) -> Any:
     """An operation on a vector and a vector or scalar, done in the wider of their types."""
 
@@ -115,10 +147,26 @@ def _lanewise(on_floats: Callable, on_integers: Callable | None = None) -> Any:
     return operation
 
 
+@overload(len)
+def _lanes(vector):  # type: ignore[no-untyped-def]
+    if isinstance(vector, Vector):
+        lanes = vector.lanes
+        return lambda vector: lanes
+
+
 def _as_operator(symbol: Callable, operation: Any) -> None:
     @overload(symbol)
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
         return (lambda left, right: operation(left, right)) if isinstance(left, Vector) else None
+
+
+def _copy_sign(builder: Any, values: Any, signs: Any) -> Any:
+    kind = values.type
+    name = f"llvm.copysign.v{kind.count}{kind.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(kind, [kind] * 2), name
+    )
+    return builder.call(function, [values, signs])
 
 
 _as_operator(operator.add, _lanewise(ir.IRBuilder.fadd, ir.IRBuilder.add))
@@ -126,3 +174,4 @@ _as_operator(operator.sub, _lanewise(ir.IRBuilder.fsub))
 _as_operator(operator.mul, _lanewise(ir.IRBuilder.fmul))
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+with_sign = _lanewise(_copy_sign)

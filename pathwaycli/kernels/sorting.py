@@ -1,80 +1,60 @@
-"""Sorting and ranking some thousands of floats, several times faster than NumPy 1.26."""
+"""Sorting many columns side by side."""
 
 import numpy as np
 
 from pathwaycli.kernels.jit import kernel
+from pathwaycli.kernels.simd import larger, load, smaller, store
 
-_BITS = 11
-
-
-@kernel
-def _shell_sort(values: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
-    """Sort a stretch of `values`, largest first, and `order` with it."""
-    gap = stop - start
-    while gap > 1:
-        gap = gap // 3 | 1
-        for index in range(start + gap, stop):
-            value, column = values[index], order[index]
-            while index - gap >= start and values[index - gap] < value:
-                values[index], order[index] = values[index - gap], order[index - gap]
-                index -= gap
-            values[index], order[index] = value, column
+LANES = 64  # Columns sorted together.
+_STEP = 16
 
 
 @kernel
-def sort(values: np.ndarray, work: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Put `values` into `ordered`, largest first, and return where each came from.
+def _sort_four(rows: np.ndarray, first: int, second: int, third: int, fourth: int) -> None:
+    for lane in range(0, LANES, _STEP):
+        a, b = load(rows, first * LANES + lane, _STEP), load(rows, second * LANES + lane, _STEP)
+        c, d = load(rows, third * LANES + lane, _STEP), load(rows, fourth * LANES + lane, _STEP)
+        a, b, c, d = larger(a, b), smaller(a, b), larger(c, d), smaller(c, d)
+        a, b, c, d = larger(a, c), larger(b, d), smaller(a, c), smaller(b, d)
+        store(rows, first * LANES + lane, a)
+        store(rows, second * LANES + lane, larger(b, c))
+        store(rows, third * LANES + lane, smaller(b, c))
+        store(rows, fourth * LANES + lane, d)
 
-    Two radix passes sort them by their place in their range. The few that share a place are then
-    sorted by value. `work` is uint32 scratch space, three times the size.
+
+@kernel
+def _merge(rows: np.ndarray, size: int, start: int, width: int, wanted: int) -> None:
+    """Merge the sorted halves of `width` rows, as far as row `wanted`."""
+    quarter, end = width >> 2, start + width - 1
+    for row in range(start, min(start + quarter, size - quarter)):
+        mirror = end - (row - start)
+        _sort_four(rows, row, row + quarter, min(mirror - quarter, size), min(mirror, size))
+    # Each quarter now holds the right values. Finishing one before the next keeps it in cache.
+    for block in range(start, min(start + width, wanted), 4):
+        span = quarter
+        while span > 1:
+            if block & (span - 1) == 0:
+                gap = max(1, span >> 2)
+                for row in range(block, min(block + gap, size - gap)):
+                    _sort_four(
+                        rows, row, row + gap, min(row + 2 * gap, size), min(row + 3 * gap, size)
+                    )
+            span >>= 2
+
+
+@kernel
+def sort_columns(rows: np.ndarray, size: int, wanted: int) -> None:
+    """Bring the `wanted` largest values of each lane to the top of `size` rows, in order.
+
+    A bitonic network: its comparisons do not depend on the data, so all lanes move together. One
+    more row must follow, which stands for all those that a power of two would have.
     """
-    size = len(values)
-    keys, halfway, order = work[0], work[1], work[2]
-    low = high = values[size - 1]
-    for column in range(1, size):  # Column 0 may lie far outside.
-        low, high = min(low, values[column]), max(high, values[column])
-    last = 4.0**_BITS - 1
-    scale = last / (high - low + 1e-12)
-    for column in range(size):
-        keys[column] = np.int32(min(max((high - values[column]) * scale, 0.0), last))
-
-    mask = np.uint32(2**_BITS - 1)
-    fine, coarse = np.zeros(2**_BITS, np.uint32), np.zeros(2**_BITS, np.uint32)
-    for key in keys:
-        fine[key & mask] += 1
-        coarse[key >> np.uint32(_BITS)] += 1
-    fine_total = coarse_total = 0
-    for digit in range(2**_BITS):
-        fine[digit], fine_total = fine_total, fine_total + fine[digit]
-        coarse[digit], coarse_total = coarse_total, coarse_total + coarse[digit]
-    for column in range(size):
-        digit = keys[column] & mask
-        halfway[fine[digit]] = column
-        fine[digit] += 1
-    for column in halfway:
-        digit = keys[column] >> np.uint32(_BITS)
-        order[coarse[digit]] = column
-        coarse[digit] += 1
-
-    for place in range(size):
-        ordered[place] = values[order[place]]
-    for place in range(1, size):
-        if ordered[place - 1] < ordered[place]:
-            start, stop, key = place - 1, place + 1, keys[order[place]]
-            while start > 0 and keys[order[start - 1]] == key:
-                start -= 1
-            while stop < size and keys[order[stop]] == key:
-                stop += 1
-            _shell_sort(ordered, order, start, stop)
-    return order
-
-
-@kernel
-def count_reaching(ordered: np.ndarray, order: np.ndarray, tie: float, counts: np.ndarray) -> None:
-    """For each column, how many are at least as large, itself included, or within `tie`."""
-    reached, below = 0, -np.inf
-    for count in range(len(ordered), 0, -1):
-        value = ordered[np.uint64(count - 1)]
-        reached = count if value - below > tie * (1 + abs(value)) else reached
-        counts[order[np.uint64(count - 1)]] = reached
-        below = value
+    for lane in range(LANES):
+        rows[size * LANES + lane] = -np.inf
+    for start in range(0, size, 4):
+        _sort_four(rows, start, min(start + 1, size), min(start + 2, size), min(start + 3, size))
+        width = 8
+        while width < 2 * size and (start + 4 >= size or (start + 4) & (width - 1) == 0):
+            if (start & -width) + width // 2 < size:
+                _merge(rows, size, start & -width, width, wanted if width >= size else size)
+            width *= 2

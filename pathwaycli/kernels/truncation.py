@@ -3,76 +3,79 @@
 import numpy as np
 
 from pathwaycli.kernels.jit import aligned_zeros, kernel
-from pathwaycli.kernels.simd import larger, load, smaller, store
+from pathwaycli.kernels.simd import Vector, larger, load, smaller, store, take, whole, with_sign
+from pathwaycli.kernels.sorting import LANES, sort_columns
 
 Z_STEPS = 256  # Table entries per unit of z. Interpolation is then within 2e-6 of -log p.
-_LANES = 64
+STEP = 16  # Values restated together.
 _FLOAT32_ROUNDING = 2.0**-23
+_LOG_UNIT = 2.0**-38  # Sums of its multiples are exact up to 32,768.
 
 
 @kernel
-def _sort_columns(rows: np.ndarray, size: int) -> None:
-    """Sort each lane of `size` rows, largest first, by Batcher's merge exchange.
+def _rounded_log(value: float) -> float:
+    return np.rint(np.log(np.float64(value)) / _LOG_UNIT) * _LOG_UNIT
 
-    Its comparisons do not depend on the data, so all lanes move together without a branch.
+
+@kernel
+def share_logs(columns: int) -> np.ndarray:
+    """-log(count / columns) for each count. Built from those of primes, so that equal products
+    have equal sums to the last bit."""
+    logs = np.zeros(columns + 1)
+    for prime in range(2, columns + 1):
+        if logs[prime] == 0:
+            power, log = prime, _rounded_log(prime)
+            while power <= columns:
+                for multiple in range(power, columns + 1, power):
+                    logs[multiple] += log
+                power *= prime
+    return logs[columns] - logs
+
+
+@kernel
+def _of_z(sizes: Vector, table: np.ndarray) -> Vector:
+    position = sizes * np.float64(Z_STEPS)
+    cell = whole(smaller(position, np.float64(len(table) - 2)))
+    low = take(table, 0, cell)
+    return low + (position - cell) * (take(table, 1, cell) - low)
+
+
+@kernel
+def _of_p(rows: np.ndarray, size: int, table: np.ndarray, out: np.ndarray) -> None:
+    """-log p of sorted rows of -p. Shares of the columns get theirs from `table`.
+
+    Others, as from a fitted tail, are few and near the top. Each is mended singly. One more
+    row of `out` notes how far down they go.
     """
-    top = 1
-    while 2 * top < size:
-        top *= 2
-    span = top
-    while span:
-        limit, phase, distance = top, 0, span
-        while True:
-            for count in range(size):
-                low = (count & -span) + count + phase  # Those whose `span` bit equals `phase`.
-                if low + distance >= size:
-                    break
-                a = load(rows, low * _LANES, _LANES)
-                b = load(rows, (low + distance) * _LANES, _LANES)
-                store(rows, low * _LANES, larger(a, b))
-                store(rows, (low + distance) * _LANES, smaller(a, b))
-            if limit == span:
-                break
-            limit, phase, distance = limit // 2, span, limit - span
-        span //= 2
-
-
-@kernel
-def _of_z(size: float, table: np.ndarray) -> float:
-    position = np.float64(size) * Z_STEPS
-    cell = np.uint32(np.minimum(position, len(table) - 2))
-    return table[cell] + (position - cell) * (table[cell + np.uint32(1)] - table[cell])
-
-
-@kernel
-def _of_p(p: float, table: np.ndarray) -> float:
-    """A share of the columns gets its exact logarithm back, so that equal products can tie."""
-    position = np.float64(p) * (len(table) - 1)
-    count = np.uint32(position + 0.5)
-    if abs(position - count) <= _FLOAT32_ROUNDING * position:
-        return table[count]
-    return -np.log(np.float64(p))
-
-
-@kernel
-def neg_log_p(values: np.ndarray, table: np.ndarray, are_z: bool) -> np.ndarray:
-    """-log p of each value, as `cut_sums` sees it."""
-    out = np.empty(len(values))
-    for index, value in enumerate(values):
-        out[index] = _of_z(abs(value), table) if are_z else _of_p(value, table)
-    return out
+    columns, end = np.float64(len(table) - 1), size * LANES
+    for lane in range(0, LANES, STEP):
+        odd_until = load(out, end + lane, STEP) * 0.0
+        for at in range(lane, end, LANES):
+            position = load(rows, at, STEP) * -columns
+            count = whole(position + 0.5)
+            store(out, at, take(table, 0, count))
+            misfit = with_sign(position - count, 1.0) - position * _FLOAT32_ROUNDING
+            odd_until = larger(odd_until, with_sign(position * 0.0 + (at + STEP), misfit))
+        store(out, end + lane, odd_until)
+    for lane in range(LANES):
+        for at in range(lane, int(out[end + lane]), LANES):
+            position = rows[at] * -columns
+            if abs(position - np.rint(position)) > position * _FLOAT32_ROUNDING:
+                out[at] = -_rounded_log(-rows[at])
 
 
 @kernel
 def add_weighted(
     z: np.ndarray, table: np.ndarray, weights: np.ndarray, rows: np.ndarray, out: np.ndarray
 ) -> None:
-    """Add to these `rows` of `out` the z-scores as `table` restates them, each row weighted."""
+    """Add to these `rows` of `out` the z-scores as `table` restates them, with their signs and
+    each row's weight. A row has a multiple of STEP values."""
+    columns = z.shape[1]
     for row in range(len(z)):
-        source, target = z[row], out[rows[row]]
-        for column in range(len(source)):
-            value = source[column]
-            target[column] += weights[row] * np.copysign(_of_z(abs(value), table), value)
+        for column in range(0, columns, STEP):
+            values, at = load(z, row * columns + column, STEP), rows[row] * columns + column
+            restated = with_sign(_of_z(with_sign(values, np.float32(1)), table), values)
+            store(out, at, restated * weights[row] + load(out, at, STEP))
 
 
 @kernel
@@ -93,30 +96,29 @@ def cut_sums(
     `values` holds z-scores or p-values. `best` gets the largest |z|, or minus the smallest p.
     """
     columns = values.shape[1]
-    largest = 0
+    largest = deepest = 0
     for group in range(len(starts) - 1):
         largest = max(largest, starts[group + 1] - starts[group])
-    rows = aligned_zeros(largest * _LANES, np.float32)
-    total = aligned_zeros(_LANES, np.float64)
+        deepest = max(deepest, cuts[cut_starts[group + 1] - 1])
+    rows = aligned_zeros((largest + 1) * LANES, np.float32)
+    logs = aligned_zeros((deepest + 1) * LANES, np.float64)
     sign = np.float32(1 if are_z else -1)
     for group in range(len(starts) - 1):
-        size = starts[group + 1] - starts[group]
-        for column in range(0, columns, _LANES):
+        size, depth = starts[group + 1] - starts[group], cuts[cut_starts[group + 1] - 1]
+        for column in range(0, columns, LANES):
             for row in range(size):
-                value = load(values, members[starts[group] + row] * columns + column, _LANES)
-                store(rows, row * _LANES, larger(value, value * np.float32(-1)) * sign)
-            _sort_columns(rows, size)
-            store(best, group * best.shape[1] + first + column, load(rows, 0, _LANES))
-            total[:] = 0
-            done = 0
+                value = load(values, members[starts[group] + row] * columns + column, LANES)
+                store(rows, row * LANES, with_sign(value, sign))
+            sort_columns(rows, size, depth)
+            store(best, group * best.shape[1] + first + column, load(rows, 0, LANES))
+            if are_z:
+                for at in range(0, depth * LANES, STEP):
+                    store(logs, at, _of_z(load(rows, at, STEP), table))
+            else:
+                _of_p(rows, depth, table, logs)
+            total, done = load(logs, 0, LANES), 1
             for cut in range(cut_starts[group], cut_starts[group + 1]):
                 for row in range(done, cuts[cut]):
-                    at = np.uint64(row * _LANES)
-                    if are_z:
-                        for lane in range(_LANES):
-                            total[lane] += _of_z(rows[at + np.uint64(lane)], table)
-                    else:
-                        for lane in range(_LANES):
-                            total[lane] += _of_p(-rows[at + np.uint64(lane)], table)
+                    total = total + load(logs, row * LANES, LANES)
                 done = cuts[cut]
-                store(sums, cut * sums.shape[1] + first + column, load(total, 0, _LANES))
+                store(sums, cut * sums.shape[1] + first + column, total)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pathwaycli.kernels.counting import work_space
+from pathwaycli.kernels.jit import aligned_matrix
 from pathwaycli.kernels.ranks import min_p
 from pathwaycli.kernels.truncation import cut_sums
 from pathwaycli.methods.groups import Groups
@@ -44,6 +46,19 @@ class Finished:
     observed: np.ndarray
 
 
+class Arena:
+    """Memory for the sums of one test after another: fresh pages cost as much as filling them."""
+
+    def __init__(self) -> None:
+        self._held = np.empty((0, 0))
+
+    def matrix(self, rows: int, columns: int) -> np.ndarray:
+        if self._held.size < rows * columns:
+            del self._held
+            self._held = aligned_matrix(rows, columns, np.float64)
+        return self._held.reshape(-1)[: rows * columns].reshape(rows, columns)
+
+
 class Artp:
     """The test of some groups of rows. Add every block of columns, then finish every group.
 
@@ -51,12 +66,12 @@ class Artp:
     """
 
     def __init__(
-        self, groups: Groups, cuts: Groups, scale: Scale, columns: int, tail: bool
+        self, groups: Groups, cuts: Groups, scale: Scale, columns: int, tail: bool, arena: Arena
     ) -> None:
         self._groups, self._cuts, self._scale, self._tail = groups, cuts, scale, tail
         padded = count_blocks(columns) * BLOCK
-        self._sums = np.empty((len(cuts.members), padded))
-        self._best = np.empty((len(groups), padded), np.float32)
+        self._sums = arena.matrix(len(cuts.members), padded)
+        self._best = aligned_matrix(len(groups), padded, np.float32)
         self._columns = columns
 
     @staticmethod
@@ -72,10 +87,10 @@ class Artp:
 
     def finish(self, groups: range) -> Finished:
         p, p_tail = np.empty((2, len(groups), self._columns), np.float32)
-        observed = np.empty(len(groups), OBSERVED)
+        observed, work = np.empty(len(groups), OBSERVED), work_space(self._columns)
         for row, group in enumerate(groups):
             sums = self._sums[self._cuts.starts[group] : self._cuts.starts[group + 1]]
-            winner, reached, strength = min_p(sums, self._tail, p[row], p_tail[row])
+            winner, reached, strength = min_p(sums, self._tail, work, p[row], p_tail[row])
             observed[row] = self._cuts[group][winner], reached, strength, self._columns - 1
         return Finished(
             p, p_tail, self._best[groups.start : groups.stop, : self._columns], observed

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pathwaycli.kernels.counting import work_space
 from pathwaycli.kernels.enrichment import enrichment_scores
 from pathwaycli.methods.groups import Groups
 
@@ -36,7 +37,7 @@ class Enrichment:
 
     def _walk(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = scores if self._weight == 1 else scores.astype(np.float64) ** self._weight
-        return enrichment_scores(scores, weights, *self._memberships)
+        return enrichment_scores(scores, weights, *self._memberships, work_space(scores.shape[1]))
 
     def scores(self, gene_scores: np.ndarray) -> np.ndarray:
         """From columns x genes to columns x sets."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathwaycli.kernels.counting import work_space
 from pathwaycli.kernels.enrichment import rank_scores, rotated_maxima, shuffled_maxima
 from pathwaycli.methods.enrichment import (
     LOCUS,
@@ -49,12 +50,14 @@ def _bands(values: np.ndarray, count: int) -> np.ndarray:
 
 def rank_within(strata: np.ndarray, evidence: Null, tie_break: Null | None) -> Null:
     """-log of each gene's rank quantile in its stratum."""
-    held, strata = np.bincount(strata), strata.astype(np.uint32)
+    held = np.bincount(strata)
+    genes = Groups.of_sizes(held, np.argsort(strata, kind="stable"))
     tables = np.log((held[:, None] + 1) / np.arange(held.max() + 1).clip(min=1)).astype(np.float32)
 
     def scores(span: range) -> np.ndarray:
         values = evidence(span)
-        return rank_scores(values, tie_break(span) if tie_break else values, strata, tables)
+        second, work = tie_break(span) if tie_break else values, work_space(held.max())
+        return rank_scores(values, second, genes.starts, genes.members, tables, work)
 
     return scores
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from pathwaycli.kernels.truncation import Z_STEPS, add_weighted, neg_log_p
+from pathwaycli.kernels.truncation import STEP, Z_STEPS, add_weighted, share_logs
 
 _UNDERFLOW = 690  # exp(-690) is about 1e-300.
 MEDIAN_CHI2 = special.ndtri(0.75) ** 2
@@ -81,6 +81,14 @@ def monte_carlo(
     }
 
 
+def _restated(z: np.ndarray, table: np.ndarray, dtype: type) -> np.ndarray:
+    padded = np.zeros((1, z.size + -z.size % STEP), np.float32)
+    padded[0, : z.size].reshape(z.shape)[...] = z
+    out: np.ndarray = np.zeros(padded.shape, dtype)
+    add_weighted(padded, table, np.ones(1), np.zeros(1, int), out)
+    return out[0, : z.size].reshape(z.shape)
+
+
 @dataclass(frozen=True)
 class Scale:
     """What the values of a float32 matrix mean: z-scores or p-values, and -log p of each."""
@@ -118,22 +126,19 @@ class Scale:
 
     @staticmethod
     def of_shares(columns: int) -> "Scale":
-        return Scale(np.r_[np.inf, np.log(columns / np.arange(1, columns + 1))], are_z=False)
+        return Scale(share_logs(columns), are_z=False)
 
     @cached_property
     def normal_table(self) -> np.ndarray:
         """The standard normal z with the same p as each entry."""
         return normal_z(self.table)
 
-    def neg_log_p(self, values: np.ndarray) -> np.ndarray:
-        return neg_log_p(np.ascontiguousarray(values, np.float32), self.table, self.are_z)
+    def neg_log_p(self, z: np.ndarray) -> np.ndarray:
+        return np.abs(_restated(z, self.table, np.float64))
 
     def chi_square(self, z: np.ndarray) -> np.ndarray:
         """On one degree of freedom, with the same p."""
-        normal = np.zeros(z.shape, np.float32)
-        rows = np.arange(len(z))
-        add_weighted(np.ascontiguousarray(z), self.normal_table, np.ones(len(z)), rows, normal)
-        return np.square(normal, out=normal)
+        return np.square(_restated(z, self.normal_table, np.float32))
 
     def size_of(self, neg_log: np.ndarray) -> np.ndarray:
         """The |z| with this -log p."""

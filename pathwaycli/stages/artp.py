@@ -10,6 +10,7 @@ from pathwaycli.formats.binary import MatrixFile, scratch_matrix
 from pathwaycli.formats.lists import read_gene_sets
 from pathwaycli.methods.groups import Groups
 from pathwaycli.options import Genes, PathwayTest, Replicates, Run, Sets, Study, distinct_cuts
+from pathwaycli.page import Record
 from pathwaycli.stages import tables
 from pathwaycli.stages.job import Job, check_disk, start_job
 from pathwaycli.stages.pathways import PathwayTester, without_top_locus
@@ -88,23 +89,6 @@ def _note_polygenic(genes: pd.DataFrame) -> bool:
     return polygenic
 
 
-def _record(
-    results: Results,
-    polygenic: bool,
-    pathways: Pathways | None,
-    limits: Sets,
-    tester: PathwayTester,
-) -> None:
-    plan, test, job = tester.plan, tester.test, tester.job
-    written = {"genes.tsv": results.genes}
-    own = {"replicates": describe_replicates(job.store), "polygenic": polygenic}
-    if pathways:
-        written["pathways.tsv"] = results.pathways
-        own["sets"] = describe_sets(pathways, results.pathways, limits, plan.gene_map)
-        own["test"] = {"--level": test.level, "--gene-cuts": distinct_cuts(test.gene_cuts)}
-    write_record("artp", plan.study.scan, plan.gene_map, written, own, job)
-
-
 def artp(
     *,
     study: Study | None = None,
@@ -118,7 +102,7 @@ def artp(
 
     Writes OUT.genes.tsv and OUT.artp.json; with sets, also OUT.pathways.tsv and OUT.pathways.npy.
     """
-    limits = sets or Sets()
+    limits, asked = sets or Sets(), test or PathwayTest()
     with start_job(run, study, genes, sets) as job:
         listed, study_plan = read_gene_sets(limits.sets), plan_study(study, job)
         gene_map, pathways = choose_genes(genes, study_plan, job), None
@@ -130,18 +114,21 @@ def artp(
             check_disk(size, job.run.path("pathways.npy"), "The sets need", "Lower --perms")
 
         make_replicates(plan, job)
-        rounds, tester = Rounds(plan, job), PathwayTester(test or PathwayTest(), plan, job)
+        rounds, tester = Rounds(plan, job), PathwayTester(asked, plan, job)
         gene_table = tables.gene_table(study_plan.scan, gene_map, rounds.genes())
         table = pathways and _test_pathways(pathways, tester, gene_table, rounds, job)
-        job.write(gene_table, "genes.tsv")
+        written = {"genes.tsv": job.write(gene_table, "genes.tsv")}
         tables.log_top(gene_table, "genes")
+        own: Record = {"replicates": describe_replicates(job.store)}
         if pathways:
             job.write(pathways.dropped, "artp.dropped.tsv")
-            job.write(table, "pathways.tsv")
+            written["pathways.tsv"] = job.write(table, "pathways.tsv")
             tables.log_top(table, "pathways")
+            own["sets"] = describe_sets(pathways, table, limits, gene_map)
+            own["test"] = {"--level": asked.level, "--gene-cuts": distinct_cuts(asked.gene_cuts)}
         else:
             job.outdate("pathways.tsv")
             log.info("No --sets were given, so no pathway was tested.")
-        results = Results(gene_table.reset_index(drop=True), table)
-        _record(results, _note_polygenic(gene_table), pathways, limits, tester)
-    return results
+        own["polygenic"] = _note_polygenic(gene_table)
+        write_record("artp", study_plan.scan, gene_map, written, own, job)
+    return Results(gene_table.reset_index(drop=True), table)

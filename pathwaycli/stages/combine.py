@@ -1,11 +1,11 @@
 """ARTP over groups of a source's rows, on all threads and within a memory budget."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from pathwaycli.methods.artp import Artp, Finished
+from pathwaycli.methods.artp import Arena, Artp, Finished
 from pathwaycli.methods.groups import Groups, split_evenly
 from pathwaycli.study.source import Source, blocks_of, stretches
 from pathwaycli.workers import Workers
@@ -24,7 +24,8 @@ class Combination:
     cuts: Groups
     columns: int
     classic: bool
-    most_bytes: int = 2**62  # For rows that are cheap to fetch again, small batches are faster.
+    most_bytes: int | None = None  # Small batches are faster for rows that are cheap to fetch.
+    arena: Arena = field(default_factory=Arena)
 
     def check_memory(self, workers: Workers) -> None:
         """One group must fit whole. A batch gets half of the memory, finishing it an eighth, and
@@ -39,7 +40,7 @@ class Combination:
     def _batches(self, workers: Workers) -> list[range]:
         self.check_memory(workers)
         costs = Artp.bytes_needed(self.cuts, self.columns)
-        budget = min(workers.spare_bytes // 2, self.most_bytes)
+        budget = min(workers.spare_bytes // 2, self.most_bytes or workers.spare_bytes)
         return self.groups.batches(costs, self.source.row_bytes, budget)
 
     def _run_batch(
@@ -50,9 +51,8 @@ class Combination:
         keep_rows: KeepRows | None,
     ) -> np.ndarray:
         rows, groups = self.groups.part(batch).compact()
-        test = Artp(
-            groups, self.cuts.part(batch), self.source.scale, self.columns, not self.classic
-        )
+        cuts, scale = self.cuts.part(batch), self.source.scale
+        test = Artp(groups, cuts, scale, self.columns, not self.classic, self.arena)
 
         def add_blocks(span: range) -> None:
             read = self.source.open(rows, span)

@@ -7,9 +7,11 @@ from typing import IO, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pathwaycli.errors import PathwayError, UsageError
-from pathwaycli.formats.output import as_fields
+from pathwaycli.formats.arrays import joined
+from pathwaycli.formats.output import as_fields, in_full
 from pathwaycli.methods.groups import distinct, split_evenly
 from pathwaycli.methods.pvalues import Scale, probabilities
 from pathwaycli.options import Run
@@ -24,6 +26,7 @@ from pathwaycli.study.source import Source, read_whole
 log = logging.getLogger(__name__)
 
 _VALUES_AT_ONCE = 5 * 10**6
+_TAB = "\t"
 
 
 def _named_rows(found: pd.DataFrame, names: Sequence[str], kind: str) -> np.ndarray:
@@ -32,18 +35,18 @@ def _named_rows(found: pd.DataFrame, names: Sequence[str], kind: str) -> np.ndar
     return found["row"].unique()
 
 
-def _formatter(scale: Scale, columns: int) -> Callable[[np.ndarray], list[str]]:
+def _formatter(scale: Scale, columns: int) -> Callable[[np.ndarray], pa.Array]:
     """Shares of the columns are written exactly, from a list: most gene p-values are such."""
-    shares = np.array([repr(count / columns) for count in range(columns + 1)], object)
+    if scale.are_z:
+        return lambda z: in_full(probabilities(scale.neg_log_p(z)))
+    shares = np.arange(columns + 1) / columns
+    texts, stored = in_full(shares), shares.astype(np.float32)
 
-    def cells(values: np.ndarray) -> list[str]:
-        neg_log = scale.neg_log_p(values)
-        if scale.are_z:
-            return list(map(str, probabilities(neg_log).tolist()))
-        counts = np.rint(values.astype(float) * columns).astype(int)
-        text, other = shares[counts], scale.table[counts] != neg_log
-        text[other] = list(map(repr, values[other].tolist()))
-        return text.tolist()
+    def cells(p: np.ndarray) -> pa.Array:
+        counts = np.rint(p * np.float64(columns)).astype(np.int32)
+        in_tail = np.flatnonzero(stored[counts] != p)
+        counts[in_tail] = len(texts) + np.arange(len(in_tail))
+        return pa.concat_arrays([texts, in_full(p[in_tail].astype(float))]).take(counts)
 
     return cells
 
@@ -53,12 +56,14 @@ def _lines(
 ) -> Iterator[str]:
     yield "\t".join(["ID", "OBS", *(f"R{number}" for number in range(1, columns))]) + "\n"
     cells = _formatter(source.scale, columns)
-    for part in job.run.progress(
-        split_evenly(len(rows), max(1, _VALUES_AT_ONCE // columns)), "Rows"
-    ):
+
+    def line(row: tuple[str, np.ndarray]) -> str:
+        return f"{row[0]}\t{joined(cells(row[1]), _TAB).as_py()}\n"
+
+    parts = split_evenly(len(rows), max(1, _VALUES_AT_ONCE // columns))
+    for part in job.run.progress(parts, "Rows"):
         values = read_whole(source, rows[part], columns, job.workers)
-        for name, row in zip(ids[part], values, strict=True):
-            yield "\t".join([name, *cells(row)]) + "\n"
+        yield from job.workers.stream(line, zip(ids[part], values, strict=True))
 
 
 def export(

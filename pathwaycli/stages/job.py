@@ -1,5 +1,6 @@
 """What every stage works with."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -45,10 +46,15 @@ class Job:
         yield file
         file.flush()
 
-    def write(self, table: pd.DataFrame, suffix: str) -> None:
-        with self.output(suffix) as file:
-            file.writelines(table_text(table))
+    def write(self, table: pd.DataFrame, suffix: str) -> str:
+        """Returns the file's SHA-256."""
+        digest = hashlib.sha256()
+        with self.output(suffix, "wb") as file:
+            for piece in map(str.encode, table_text(table, self.workers.stream)):
+                file.write(piece)
+                digest.update(piece)
         log.info(f"Output: {self.run.path(suffix)} ({len(table):,} rows).")
+        return digest.hexdigest()
 
     def outdate(self, *suffixes: str) -> None:
         """Note that these results, or all, no longer follow from the others."""

@@ -16,7 +16,7 @@ from pathwaycli.stages.plan import Plan
 from pathwaycli.stages.shards import gene_test
 from pathwaycli.stages.sources import snp_source, stored_genes
 from pathwaycli.study.genes import GeneMap
-from pathwaycli.study.source import Matrix, Source
+from pathwaycli.study.source import Held, Matrix, Source
 
 _GENE_BATCH_BYTES = 10**8
 
@@ -37,18 +37,25 @@ class PathwayTester:
     ) -> np.ndarray:
         classic = self.plan.settings["--classic"]
         cuts = choose_cuts(groups.sizes, self.test.gene_cuts, PATHWAY_STEPS, classic)
-        small = {"most_bytes": _GENE_BATCH_BYTES} if self.test.level == "gene" else {}
-        work = Combination(source, groups, cuts, columns, classic, **small)
+        most_bytes = _GENE_BATCH_BYTES if self.test.level == "gene" else None
+        work = Combination(source, groups, cuts, columns, classic, most_bytes)
         return work.run(self.job.workers, keep, progress=self.job.progress("Pathways"))
 
     def from_store(self, sets: Groups, keep: KeepGroups | None = None) -> np.ndarray:
-        plan, job = self.plan, self.job
-        if self.test.level == "gene":
-            source = stored_genes(job.store.shards(), plan.columns, job.workers)
-        else:
+        plan, job, columns = self.plan, self.job, self.plan.columns
+        if self.test.level == "snp":
             sets, seed = self._snps(sets), plan.settings["--seed"]
             source = snp_source(sets.members, plan.gene_map.snps, plan.study.scan, seed, job)
-        return self._run(source, sets, plan.columns, keep)
+            return self._run(source, sets, columns, keep)
+        genes, places = sets.compact()
+        size = 4 * len(genes) * columns
+        if len(sets.members) < 2 * len(genes) or size > job.workers.spare_bytes // 2:
+            return self._run(
+                stored_genes(job.store.shards(), columns, job.workers), sets, columns, keep
+            )
+        source = stored_genes(job.store.shards(), columns, job.workers.share())
+        with job.workers.holding(size):
+            return self._run(Held(source, genes, columns, job.workers), places, columns, keep)
 
     def afresh(self, source: Source, sets: Groups, columns: int) -> np.ndarray:
         if self.test.level == "snp":

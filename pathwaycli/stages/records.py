@@ -3,7 +3,6 @@
 A record holds what the report says of that run. Like the tables, it has no path, date or timing.
 """
 
-import hashlib
 import json
 import zlib
 from dataclasses import asdict
@@ -18,7 +17,6 @@ import scipy
 from pathwaycli import __version__
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats.chromosomes import X
-from pathwaycli.formats.output import table_text
 from pathwaycli.methods.groups import distinct
 from pathwaycli.methods.pvalues import inflation
 from pathwaycli.options import Run, Sets
@@ -105,11 +103,11 @@ def write_record(
     command: str,
     scan: Scan,
     gene_map: GeneMap,
-    tables: dict[str, pd.DataFrame],
+    tables: dict[str, str],
     own: Record,
     job: Job,
 ) -> None:
-    """`tables` are those that the command wrote, by suffix."""
+    """`tables` has the digests of those that the command wrote, by suffix."""
     record = {
         "pathway_record": _FORMAT,
         "versions": {
@@ -118,10 +116,7 @@ def write_record(
             "SciPy": scipy.__version__,
             "Numba": numba.__version__,
         },
-        "tables": {
-            suffix: hashlib.sha256("".join(table_text(table)).encode()).hexdigest()
-            for suffix, table in tables.items()
-        },
+        "tables": tables,
         "study": describe_study(scan, job.store),
         "genes": describe_genes(gene_map),
         **own,

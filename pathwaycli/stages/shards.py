@@ -1,10 +1,10 @@
 """Making shards: the SNP replicates of some genes, combined into the gene matrices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pathwaycli.methods.artp import GENE_STEPS, Finished, choose_cuts
+from pathwaycli.methods.artp import GENE_STEPS, Arena, Finished, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.stages.combine import Combination
 from pathwaycli.stages.sources import shard_snps
@@ -34,12 +34,14 @@ class ShardMaker:
     settings: Settings
     keep_snps: bool
     workers: Workers
+    arena: Arena = field(default_factory=Arena)
 
     def make(self, shard: Shard) -> None:
         if not shard.lacks(self.keep_snps):  # Another command has made it meanwhile.
             return
         columns, snps = self.settings["--perms"] + 1, shard_snps(shard, self.genes)
         test = gene_test(self.source, self.genes.part(shard.genes), self.settings, columns)
+        test = replace(test, arena=self.arena)
         with shard.writing(columns, len(snps) * self.keep_snps) as files:
 
             def keep_genes(genes: np.ndarray, finished: Finished) -> None:

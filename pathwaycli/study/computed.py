@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.formats.chromosomes import X
+from pathwaycli.kernels.jit import aligned_matrix
 from pathwaycli.kernels.packing import GROUP, SMALL_GROUP
 from pathwaycli.methods.artp import BLOCK
 from pathwaycli.methods.groups import runs_of, split_evenly
@@ -80,7 +81,7 @@ class ComputedScores:
         chunks = self._workers.map(prepare, spans)
 
         def read(number: int) -> np.ndarray:
-            z = np.empty((len(rows), BLOCK), np.float32)
+            z = aligned_matrix(len(rows), BLOCK, np.float32)
             for stream, own in groupby(chunks, lambda chunk: chunk.stream):
                 block = self._block(stream, number)
                 for chunk in own:

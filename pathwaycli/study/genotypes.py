@@ -11,7 +11,7 @@ from pathwaycli.kernels.product import multiply
 from pathwaycli.kernels.simd import ROW_BYTES
 from pathwaycli.methods.groups import split_evenly
 
-CHUNK = 2560  # SNPs that share one build of the look-up tables. Their sums stay in L2 cache.
+CHUNK = 3584  # SNPs that share one build of the look-up tables. Their sums stay in L2 cache.
 _READ_BYTES = 2**22  # Of a .bed at a time, however few of its people are wanted.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
-from pathwaycli.formats.arrays import arrow, as_lines, only_rows
+from pathwaycli.formats.arrays import arrow, joined, only_rows
 from pathwaycli.formats.binary import MatrixFile
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.plink import Bed
@@ -145,7 +145,7 @@ def digest(*columns: np.ndarray | pd.Series) -> str:
             state.update(np.ascontiguousarray(column).data)
             continue
         for part in split_evenly(len(column), _VALUES_AT_ONCE):
-            state.update(as_lines(arrow(column[part])).as_buffer())
+            state.update(joined(arrow(column[part]), "\n").as_buffer())
     return state.hexdigest()[:32]
 
 

@@ -7,12 +7,14 @@ from typing import Protocol
 import numpy as np
 
 from pathwaycli.methods.artp import BLOCK, count_blocks
+from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.workers import Workers
 
 BlockReader = Callable[[int], np.ndarray]
 
 STRETCH = 128 * BLOCK
+_HELD_AT_ONCE = 64  # Rows.
 
 
 class Source(Protocol):
@@ -66,6 +68,25 @@ class Matrix:
             return block
 
         return read
+
+
+class Held:
+    """Some rows of another source, numbered anew and kept in memory, to be read many times."""
+
+    def __init__(self, source: Source, rows: np.ndarray, columns: int, workers: Workers) -> None:
+        self.scale, self.row_bytes = source.scale, 4 * BLOCK * workers.threads
+        self._blocks = np.empty((count_blocks(columns), len(rows), BLOCK), np.float32)
+
+        def hold(part: slice) -> None:
+            for span in stretches(columns):
+                read = source.open(rows[part], span)
+                for number in blocks_of(span):
+                    self._blocks[number, part] = read(number)
+
+        workers.map(hold, split_evenly(len(rows), _HELD_AT_ONCE))
+
+    def open(self, rows: np.ndarray, columns: range) -> BlockReader:
+        return lambda number: self._blocks[number].take(rows, axis=0)
 
 
 class WithObserved:
