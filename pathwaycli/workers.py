@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from pathwaycli.errors import PathwayError
 from pathwaycli.machine import Machine, startable_threads
 from pathwaycli.options import Run
+from pathwaycli.pieces import in_pieces
 
 log = logging.getLogger(__name__)
 
@@ -67,10 +68,9 @@ class Workers:
         if self._pool is None:
             return [function(item) for item in items]
         step = max(1, len(items) // (16 * self.threads))
-        stretches = [items[first : first + step] for first in range(0, len(items), step)]
         futures: list[Future[list[R]]] = []
         try:
-            for stretch in stretches:
+            for stretch in in_pieces(items, step):
                 futures.append(self._pool.submit(list, map(function, stretch)))
             return [result for future in futures for result in future.result()]
         finally:  # After a failure, nothing may still be writing to the caller's files.
@@ -99,7 +99,7 @@ class Workers:
         """
         affordable = max(1, self.spare_bytes // item_bytes)
         step = affordable if affordable < self.threads else each * self.threads
-        return [items[first : first + step] for first in range(0, len(items), step)]
+        return in_pieces(items, step)
 
 
 def _choose_threads(run: Run, machine: Machine) -> int:

@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pathwaycli.pieces import in_pieces
+
 _AT_ONCE = 100_000
 
 
@@ -34,7 +36,7 @@ def among(names: pd.Series, known: pd.Series) -> np.ndarray:
 
 def repeated(names: pd.Series) -> np.ndarray:
     """pandas' `duplicated(keep=False)`, whose hash table would take more memory than the names."""
-    pieces = (names[first : first + _AT_ONCE] for first in range(0, len(names), _AT_ONCE))
+    pieces = in_pieces(names, _AT_ONCE)
     hashes = np.concatenate(
         [pd.util.hash_array(p.to_numpy(object), categorize=False) for p in pieces]
     )

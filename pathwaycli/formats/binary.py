@@ -24,6 +24,12 @@ def checksum(path: FilePath) -> str:
         return _checksum(file)
 
 
+def sha256(path: FilePath) -> str:
+    """For digests that users may check with sha256sum."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _runs(rows: np.ndarray, values: np.ndarray, stride: int) -> Iterator[tuple[int, memoryview]]:
     """Each stretch of a file that these rows cover without a gap: its offset, and its values."""
     whole = values.strides[0] == stride == values[:1].nbytes

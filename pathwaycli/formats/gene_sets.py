@@ -190,12 +190,10 @@ def _read(text: Text) -> tuple[list[Listed], str]:
     _refuse_columns(text, delimiter)
     rows = _read_rows(text, delimiter)
     if not any(any(row.genes[1:]) for row in rows):
-        return _from_pairs(
-            [(name, genes[0], line) for name, genes, line in rows]
-        ), "pairs of pathway and gene"
-    if len({len(row.genes) for row in rows}) == 1 and 2 * len({row.name for row in rows}) <= len(
-        rows
-    ):
+        pairs = [(name, genes[0], line) for name, genes, line in rows]
+        return _from_pairs(pairs), "pairs of pathway and gene"
+    widths, names = {len(row.genes) for row in rows}, {row.name for row in rows}
+    if len(widths) == 1 and 2 * len(names) <= len(rows):
         raise PathwayError(
             f"{text.path} repeats its sets' names, as a table with one gene a line does. Add a "
             "header that names the columns PATHWAY and GENE."

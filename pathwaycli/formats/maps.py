@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from pathwaycli.errors import PathwayError
 from pathwaycli.formats import gene_limits
-from pathwaycli.formats.arrays import strings
+from pathwaycli.formats.arrays import flags, strings
 from pathwaycli.formats.chromosomes import UNPLACED, chromosome_codes
-from pathwaycli.formats.column import Column, flags
+from pathwaycli.formats.column import Column
 from pathwaycli.formats.gene_ids import NO_NAME
 from pathwaycli.formats.gene_sets import SET_ROLES, group_pairs, has_header, list_delimiter
 from pathwaycli.formats.lists import GeneSets

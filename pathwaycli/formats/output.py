@@ -17,6 +17,7 @@ from pathwaycli.formats.arrays import arrow, joined
 from pathwaycli.formats.binary import checksum
 from pathwaycli.formats.locks import lock
 from pathwaycli.options import FilePath
+from pathwaycli.pieces import in_pieces
 from pathwaycli.stopping import if_stopped
 
 _FORMULA = r"[=+@]|-."
@@ -140,5 +141,4 @@ def _rows_text(rows: pd.DataFrame) -> str:
 def table_text(table: pd.DataFrame, each: Callable[..., Iterator[str]] = map) -> Iterator[str]:
     """A tab-delimited table, a piece at a time. `each` may share the pieces among threads."""
     yield "\t".join(table.columns) + "\n"
-    firsts = range(0, len(table), _ROWS_AT_ONCE)
-    yield from each(_rows_text, (table.iloc[first : first + _ROWS_AT_ONCE] for first in firsts))
+    yield from each(_rows_text, in_pieces(table, _ROWS_AT_ONCE))

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from pathwaycli.formats.chromosomes import UNPLACED, chromosome_code, chromosome
 from pathwaycli.formats.column import Column, is_number
 from pathwaycli.formats.gene_ids import NO_NAME, GeneFile, GeneRow, bare_id, gene_file
 from pathwaycli.formats.table import Table, header_key
-from pathwaycli.formats.text import Numbered, Text, choose_delimiter, split
+from pathwaycli.formats.text import Numbered, Text
 from pathwaycli.options import STDIN, FilePath
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ def _without_tracks(text: Text) -> list[str]:
 
     tracks = [line for _, line in text.head if _TRACK.match(line)]
     text.head = [line for line in text.head if line[1] not in tracks]
-    text.blocks = chain(map(cleaned, text.blocks))
+    text.blocks = map(cleaned, text.blocks)
     return tracks
 
 
@@ -90,9 +89,8 @@ class _Locations:
         self._table = table = Table(text, _PLACE_ROLES | _NAME_ROLES, _PLACE_ROLES, usual_width)
         self.remarks = list(tracks)  # Whatever may name the build. A gene could be called B37.
         rows = []
-        delimiter = choose_delimiter([line for _, line in text.head if line[0] != "#"], usual_width)
         for _, line in text.head:
-            if line[0] != "#" and sum(map(is_number, row := split(line, delimiter))) >= 2:
+            if line[0] != "#" and sum(map(is_number, row := table.fields(line))) >= 2:
                 rows.append(row + [""] * 6)
             else:
                 self.remarks.append(line)

@@ -69,7 +69,7 @@ class Text:
         while len(self.head) < _LEAST_HEAD and (block := next(blocks, None)):
             seen.append(block)
             self.head += islice(lines_of(block), _HEAD)
-        self.blocks = chain(seen, blocks)
+        self.blocks: Iterator[Numbered] = chain(seen, blocks)
 
     def lines(self) -> Iterator[Numbered]:
         """All of them, from the top."""

@@ -88,11 +88,6 @@ def distinct(rows: np.ndarray) -> np.ndarray:
     return np.flatnonzero(seen)
 
 
-def split_evenly(count: int, largest: int) -> list[slice]:
-    parts = -(-count // largest)
-    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
-
-
 def runs_of(values: np.ndarray) -> list[slice]:
     """The stretches of equal neighbours."""
     bounds = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]

@@ -21,6 +21,7 @@ from pathwaycli.methods.enrichment import (
 )
 from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.seeds import generator
+from pathwaycli.pieces import in_pieces
 
 Null = Callable[[range], np.ndarray]
 
@@ -40,7 +41,7 @@ class Layout(NamedTuple):
 
 
 def spans(columns: int) -> list[range]:
-    return [range(first, min(first + SPAN, columns)) for first in range(0, columns, SPAN)]
+    return in_pieces(range(columns), SPAN)
 
 
 def _bands(values: np.ndarray, count: int) -> np.ndarray:

@@ -72,9 +72,8 @@ def _make_sets(
     if request.design.sizes:
         return {"PATHWAY": names.tolist()}
     listed = read_gene_sets(limits.sets) or panel.gene_map.sets
-    if (
-        limits.sets or len(listed) > request.design.enrichment
-    ):  # One set, as of a plain map, has no rivals.
+    # One set, as of a plain map, has no rivals.
+    if limits.sets or len(listed) > request.design.enrichment:
         return listed
     if request.bfile and not request.design.enrichment:
         return {"ALL": names.tolist()}

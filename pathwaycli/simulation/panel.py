@@ -13,12 +13,14 @@ from pathwaycli.errors import PathwayError
 from pathwaycli.formats.chromosomes import LAST_AUTOSOME
 from pathwaycli.formats.lists import GeneSets
 from pathwaycli.formats.plink import Bed, BedInMemory, Filesets, pack, read_packed
-from pathwaycli.methods.groups import Groups, split_evenly
-from pathwaycli.options import DEFAULT_GENO, FilePath, Genes, Study
+from pathwaycli.methods.groups import Groups
+from pathwaycli.options import FilePath, Genes, Study
+from pathwaycli.pieces import in_pieces
 from pathwaycli.simulation.haplotypes import draw_genotypes
 from pathwaycli.study.dropped import dropped_table, log_dropped
 from pathwaycli.study.genes import GeneMap, map_genes
 from pathwaycli.study.genotypes import CHUNK, Genotypes
+from pathwaycli.study.scoring import screen_calls
 from pathwaycli.study.snps import KEPT, in_genome_order, screen_snps
 
 log = logging.getLogger(__name__)
@@ -63,25 +65,24 @@ def simulated_ids(count: int) -> pd.DataFrame:
     return pd.DataFrame({"FID": names, "IID": names})
 
 
-def _frequencies(packed: np.ndarray, people: int) -> np.ndarray:
-    """Of A1; NaN for a SNP that does not vary or is often missing."""
+def _frequencies(study: Study, packed: np.ndarray, people: int) -> np.ndarray:
+    """Of A1; NaN for a SNP that the study's filters on calls would drop."""
     beds: list[Bed] = [BedInMemory(packed, people)]
     genotypes, rows = Genotypes(beds, np.arange(people)), np.arange(len(packed))
-    copies = np.hstack([genotypes.read(rows[at]).copies for at in split_evenly(len(rows), CHUNK)])
-    called, alleles = copies.sum(axis=0), copies[1] + 2 * copies[2]
-    usable = (copies.max(axis=0) < called) & (people - called <= DEFAULT_GENO * people)
-    return np.where(usable, alleles / np.maximum(2 * called, 1), np.nan)
+    copies = np.hstack([genotypes.read(part).copies for part in in_pieces(rows, CHUNK)])
+    snps = screen_calls(study, copies, people)
+    return np.where(snps["REASON"] == KEPT, snps["FREQ"], np.nan)
 
 
 def read_panel(bfile: FilePath, genes: Genes) -> Panel:
     """The autosomal SNPs that pass the default --maf and --geno."""
     files = Filesets([bfile])
     fam, (bim, beds) = files.fam, files.read()
-    snps = in_genome_order(bim)
-    screen_snps(Study(bfile=bfile, chr=f"1-{LAST_AUTOSOME}"), snps)
+    snps, study = in_genome_order(bim), Study(bfile=bfile, chr=f"1-{LAST_AUTOSOME}")
+    screen_snps(study, snps)
     packed = read_packed(beds, snps["ROW"].to_numpy())
-    snps["FREQ"] = _frequencies(packed, len(fam.iid.text))
-    usable = ((snps["REASON"] == KEPT) & snps["FREQ"].between(Study.maf, 1 - Study.maf)).to_numpy()
+    snps["FREQ"] = _frequencies(study, packed, len(fam.iid.text))
+    usable = ((snps["REASON"] == KEPT) & snps["FREQ"].notna()).to_numpy()
     log.info(f"Panel: {len(fam.iid.text):,} people, {usable.sum():,} usable SNPs of {len(snps):,}.")
     if not usable.any():
         raise PathwayError(f"{bfile} has no autosomal SNP that is common and well called.")
@@ -136,9 +137,8 @@ def built_in_panel(
         }
     )
     gene_map = GeneMap(genes, members, dropped_table("gene", [], []), {})
-    return Panel(
-        packed, simulated_ids(people), snps.assign(FREQ=_frequencies(packed, people)), gene_map
-    )
+    snps["FREQ"] = _frequencies(Study(bfile="memory", maf=0), packed, people)
+    return Panel(packed, simulated_ids(people), snps, gene_map)
 
 
 def random_sizes(genes: int, snps: int, rng: np.random.Generator) -> np.ndarray:

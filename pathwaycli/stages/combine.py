@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pathwaycli.methods.artp import Arena, Artp, Finished
-from pathwaycli.methods.groups import Groups, split_evenly
+from pathwaycli.methods.groups import Groups
+from pathwaycli.pieces import split_evenly
 from pathwaycli.study.source import Source, blocks_of, stretches
 from pathwaycli.workers import Workers
 
@@ -14,7 +15,7 @@ KeepGroups = Callable[[np.ndarray, Finished], None]  # Takes groups and their re
 KeepRows = Callable[[np.ndarray, int, np.ndarray], None]  # Takes rows, a block and its values.
 
 _FINISHED_VALUES = 2**17  # Groups are finished a few at a time, so that their rows stay in cache.
-_FINISHING_BYTES = 56  # For each column, on each thread.
+_FINISHING_BYTES = 72  # For each column, on each thread.
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from pathwaycli.methods import nulls
 from pathwaycli.methods.enrichment import Significance, significance
 from pathwaycli.methods.pvalues import monte_carlo
 from pathwaycli.options import EnrichmentTest, Genes, Replicates, Run, Sets, Study
+from pathwaycli.pieces import in_pieces
 from pathwaycli.stages.assoc import commit
 from pathwaycli.stages.job import Job, check_disk, start_job
 from pathwaycli.stages.permute import make_replicates
@@ -97,8 +98,7 @@ def _test_sets(
 
         def pieces(first: int) -> Iterator[tuple[range, np.ndarray]]:
             step = max(1, _VALUES_AT_ONCE // shape[1])
-            for start in range(first, perms + 1, step):
-                rows = range(start, min(start + step, perms + 1))
+            for rows in in_pieces(range(first, perms + 1), step):
                 yield rows, scores.read(rows)
 
         # Each thread holds a span of the two gene matrices, its scores and their weights.

@@ -12,9 +12,10 @@ import pyarrow as pa
 from pathwaycli.errors import PathwayError, UsageError
 from pathwaycli.formats.arrays import joined
 from pathwaycli.formats.output import as_fields, in_full
-from pathwaycli.methods.groups import distinct, split_evenly
+from pathwaycli.methods.groups import distinct
 from pathwaycli.methods.pvalues import Scale, probabilities
 from pathwaycli.options import Run
+from pathwaycli.pieces import split_evenly
 from pathwaycli.stages.job import Job, start_job
 from pathwaycli.stages.permute import require_finished
 from pathwaycli.stages.sources import snp_source, stored_genes
@@ -26,7 +27,6 @@ from pathwaycli.study.source import Source, read_whole
 log = logging.getLogger(__name__)
 
 _VALUES_AT_ONCE = 5 * 10**6
-_TAB = "\t"
 
 
 def _named_rows(found: pd.DataFrame, names: Sequence[str], kind: str) -> np.ndarray:
@@ -58,7 +58,7 @@ def _lines(
     cells = _formatter(source.scale, columns)
 
     def line(row: tuple[str, np.ndarray]) -> str:
-        return f"{row[0]}\t{joined(cells(row[1]), _TAB).as_py()}\n"
+        return row[0] + "\t" + joined(cells(row[1]), "\t").as_py() + "\n"
 
     parts = split_evenly(len(rows), max(1, _VALUES_AT_ONCE // columns))
     for part in job.run.progress(parts, "Rows"):

@@ -1,6 +1,5 @@
 """Gathering the results at OUT that belong together. Others may lie there from earlier runs."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from pathwaycli.errors import PathwayError
+from pathwaycli.formats.binary import sha256
 from pathwaycli.formats.output import from_field
 from pathwaycli.methods.pvalues import FLOOR_HITS
 from pathwaycli.options import Run
@@ -48,7 +48,7 @@ def _mismatch(record: Record, found: Findings, job: Job) -> str:
     """Why a command's tables cannot stand beside what has been found so far, if they cannot."""
     for suffix, digest in record["tables"].items():
         path = Path(job.run.path(suffix))
-        if not path.exists() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+        if not path.exists() or sha256(path) != digest:
             return f"{path.name} has been changed or removed"
     if found.study and record["study"]["name"] != found.study["name"]:
         return "they are from another study than the rest"

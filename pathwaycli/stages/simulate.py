@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from pathwaycli.errors import PathwayError, UsageError
+from pathwaycli.formats.binary import sha256
 from pathwaycli.formats.output import table_text
 from pathwaycli.formats.plink import BED_HEADER
 from pathwaycli.options import (
@@ -35,17 +36,12 @@ _FILESET, _COMPANIONS = ("bed", "bim", "fam"), ("pheno", "genes", "gmt", "truth.
 _RECORD = "sha256"
 
 
-def _sha256(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _earlier_files(run: Run) -> dict[str, str]:
     """The digests of those files at OUT that are still as a simulation wrote them."""
     record = Path(run.path(_RECORD))
     recorded = set(record.read_bytes().split()) if record.exists() else set()
     paths = ((suffix, run.path(suffix)) for suffix in _FILESET + _COMPANIONS)
-    digests = {suffix: _sha256(path) for suffix, path in paths if recorded and os.path.isfile(path)}
+    digests = {suffix: sha256(path) for suffix, path in paths if recorded and os.path.isfile(path)}
     return {suffix: digest for suffix, digest in digests.items() if digest.encode() in recorded}
 
 

@@ -120,7 +120,7 @@ def open_source(scan: Scan, seed: int, workers: Workers) -> Source:
     origin, scale, factor = scan.origin, scan.facts.scale(), scan.facts.deflation
     source: Source
     if isinstance(origin, Genotyped):
-        source = ComputedScores(scan.snps, origin, seed, workers)
+        source = ComputedScores(scan, origin, seed, workers)
         if origin.parts[0].model.kind == "normal":
             z = np.copysign(scale.size_of(scan.neg_log_p()), scan.z())
             return WithObserved(source, lambda rows, _: z[rows])

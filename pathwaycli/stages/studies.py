@@ -114,7 +114,8 @@ def _summarised(study: Study, job: Job) -> tuple[Scan, Settings]:
 
 def _imported(study: Study, job: Job) -> tuple[Scan, Settings]:
     bim = _read_snps(study, _filesets(study, job), job)[0] if study.has_fileset else None
-    scan = scan_imported(study, bim, job.store.enter_context(scratch_file(job.run.path("store"))))
+    scratch = job.store.enter_context(scratch_file(job.run.path("store")))
+    scan = scan_imported(study, bim, scratch, job.workers)
     assert isinstance(scan.origin, Imported)
     return scan, {"replicates": scan.origin.matrix.checksum(), "--rows": study.rows}
 

@@ -17,6 +17,7 @@ from pathwaycli.errors import PathwayError
 from pathwaycli.formats.arrays import arrow
 from pathwaycli.formats.binary import checksum
 from pathwaycli.formats.output import whole_file
+from pathwaycli.pieces import in_pieces
 
 START_AGAIN = "Delete the store and run all stages again."
 _DIGEST_BYTES = 16
@@ -117,8 +118,7 @@ class Folder:
             for column, kind in frame.dtypes.items()
         )
         with self.writing(f"{name}.arrow") as file, pa.ipc.new_file(file, schema) as writer:
-            for first in range(0, len(frame), _ROWS_AT_ONCE):
-                part = frame.iloc[first : first + _ROWS_AT_ONCE]
+            for part in in_pieces(frame, _ROWS_AT_ONCE):
                 # NaN stays a number. Text is copied, or a slice would bring its neighbours' bytes.
                 columns = [
                     pa.concat_arrays([arrow(values).cast(pa.large_string())])

@@ -13,9 +13,9 @@ from pathwaycli.formats.arrays import by_column
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.lists import read_names
 from pathwaycli.formats.plink import MISSING, Bed
-from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.seeds import generator
 from pathwaycli.options import MOST_PERMUTED, STDIN, FilePath, Study
+from pathwaycli.pieces import split_evenly
 from pathwaycli.study.genotypes import Genotypes
 from pathwaycli.study.models import (
     TESTS,

@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-import pandas as pd
 
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.kernels.jit import aligned_matrix
 from pathwaycli.kernels.packing import GROUP, SMALL_GROUP
 from pathwaycli.methods.artp import BLOCK
-from pathwaycli.methods.groups import runs_of, split_evenly
-from pathwaycli.methods.pvalues import Scale
+from pathwaycli.methods.groups import runs_of
+from pathwaycli.pieces import split_evenly
 from pathwaycli.study.draws import ReplicateTraits, TraitBlock
 from pathwaycli.study.genotypes import CHUNK, Coded, as_traits
-from pathwaycli.study.scan import Genotyped
+from pathwaycli.study.scan import Genotyped, Scan
 from pathwaycli.study.source import BlockReader
 from pathwaycli.workers import Workers
 
@@ -36,7 +35,8 @@ class ComputedScores:
     Normal draws have a stream for each chromosome: in a small reference, unlinked SNPs seem linked.
     """
 
-    def __init__(self, snps: pd.DataFrame, origin: Genotyped, seed: int, workers: Workers) -> None:
+    def __init__(self, scan: Scan, origin: Genotyped, seed: int, workers: Workers) -> None:
+        snps, self.scale = scan.snps, scan.facts.scale()
         self._parts, self._workers = origin.parts, workers
         entropy, model = (seed, int(origin.secret, 16)), origin.parts[0].model
         self._traits = [ReplicateTraits(part.model, entropy) for part in origin.parts]
@@ -50,7 +50,6 @@ class ComputedScores:
 
         people, terms = self._traits[0].directions.shape
         missing = int(people * snps["MISSING"].mean())
-        self.scale = Scale.named(*model.scale_name)
         self.row_bytes = people // GROUP + 4 * missing + 8 * terms + 4 * BLOCK * workers.threads
 
     def _block(self, stream: int, number: int) -> TraitBlock:

@@ -16,7 +16,7 @@ from pathwaycli.methods.groups import Groups, spans
 from pathwaycli.options import FilePath, Genes
 from pathwaycli.study.builds import check_builds
 from pathwaycli.study.dropped import dropped_table
-from pathwaycli.study.snps import find_snps, loci
+from pathwaycli.study.snps import find_snps, has_positions, loci
 
 log = logging.getLogger(__name__)
 
@@ -93,14 +93,10 @@ def _gather(
     return genes, Groups.of_sizes(np.bincount(pairs >> 32), pairs & 2**32 - 1)
 
 
-def _has_positions(snps: pd.DataFrame) -> bool:
-    return bool(snps["BP"].to_numpy().any())
-
-
 def _from_locations(
     path: FilePath, options: Genes, snps: pd.DataFrame, build: str | None
 ) -> GeneMap:
-    if not _has_positions(snps):
+    if not has_positions(snps):
         raise PathwayError(
             "--genes needs the SNPs' positions, and this study has none. Use --mapping."
         )
@@ -140,7 +136,7 @@ def _find_listed(
     places = written_places(pairs[~np.isin(np.arange(len(pairs)), row)])
     if places.empty:
         return row, snp
-    if _has_positions(snps):
+    if has_positions(snps):
         check_builds(path, places, None, snps, build)
         place, more = _by_location(path, Genes(genes=path, window=0), places, snps)
     else:  # ARTP2 renames 1:1234 to C1P1234, and the study may have either.

@@ -9,7 +9,7 @@ from pathwaycli.formats.plink import Bed, read_packed, unpack
 from pathwaycli.kernels import packing
 from pathwaycli.kernels.product import multiply
 from pathwaycli.kernels.simd import ROW_BYTES
-from pathwaycli.methods.groups import split_evenly
+from pathwaycli.pieces import split_evenly
 
 CHUNK = 3584  # SNPs that share one build of the look-up tables. Their sums stay in L2 cache.
 _READ_BYTES = 2**22  # Of a .bed at a time, however few of its people are wanted.

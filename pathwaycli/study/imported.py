@@ -18,7 +18,8 @@ from pathwaycli.methods.pvalues import normal_neg_log_p, normal_z
 from pathwaycli.options import MAX_PERMS, Study
 from pathwaycli.study.names import find_names
 from pathwaycli.study.scan import Facts, Imported, Scan, finish_scan
-from pathwaycli.study.snps import drop, in_genome_order, screen_snps
+from pathwaycli.study.snps import drop, has_positions, in_genome_order, screen_snps
+from pathwaycli.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +88,9 @@ def _observed_sizes(study: Study, observed: Observed, ids: pd.Series, kind: str)
     )
 
 
-def _copy(study: Study, matrix: Permuted, scratch: IO[bytes]) -> tuple[MatrixFile, np.ndarray, str]:
+def _copy(
+    study: Study, matrix: Permuted, scratch: IO[bytes], workers: Workers
+) -> tuple[MatrixFile, np.ndarray, str]:
     """The matrix as |z|, leaving room for the observed values; and each row's missing values."""
     first = next(matrix.grids, None)
     if first is None:
@@ -96,14 +99,16 @@ def _copy(study: Study, matrix: Permuted, scratch: IO[bytes]) -> tuple[MatrixFil
     lines, gaps = room * matrix.by_replicate, []
     width = first.width + room * (not matrix.by_replicate)
     file, missing = MatrixFile(scratch, 0, (0, width)), np.zeros(first.width, int)
-    grid: Grid
-    for grid in chain([first], matrix.grids):
-        sizes = _sizes(grid.cells, kind, study.rows == "snp").reshape(-1, grid.width)
+
+    def convert(grid: Grid) -> np.ndarray:
+        return _sizes(grid.cells, kind, study.rows == "snp").reshape(-1, grid.width)
+
+    for sizes in workers.stream(convert, chain([first], matrix.grids)):
         if matrix.by_replicate:
             missing += np.isnan(sizes).sum(axis=0)
         else:
             gaps.append(np.isnan(sizes).sum(axis=1))
-        file.write(lines + np.arange(len(sizes)), np.pad(sizes, ((0, 0), (width - grid.width, 0))))
+        file.write(lines + np.arange(len(sizes)), np.pad(sizes, ((0, 0), (width - first.width, 0))))
         lines += len(sizes)
         if (lines if matrix.by_replicate else width) - 1 > MAX_PERMS:
             raise PathwayError(f"{study.permuted} is over the limit of {MAX_PERMS:,} replicates.")
@@ -135,11 +140,13 @@ def _located(rows: pd.DataFrame, bim: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**places.reindex(rows.index, fill_value=0))
 
 
-def scan_imported(study: Study, bim: pd.DataFrame | None, scratch: IO[bytes]) -> Scan:
+def scan_imported(
+    study: Study, bim: pd.DataFrame | None, scratch: IO[bytes], workers: Workers
+) -> Scan:
     """The matrix is copied to `scratch`."""
     assert study.permuted
     matrix = Permuted(study.permuted, study.observed)
-    file, missing, kind = _copy(study, matrix, scratch)
+    file, missing, kind = _copy(study, matrix, scratch, workers)
     rows, origin = matrix.rows(), Imported(file, matrix.by_replicate)
     perms = file.shape[0 if matrix.by_replicate else 1] - 1
     if not perms:
@@ -156,7 +163,7 @@ def scan_imported(study: Study, bim: pd.DataFrame | None, scratch: IO[bytes]) ->
     for name, unknown in {"CHR": 0, "BP": 0, "A1": ".", "A2": "."}.items():
         rows[name] = rows.get(name, unknown)
     snps = in_genome_order(rows if bim is None else _located(rows, bim))
-    screen_snps(study, snps, placed=snps["CHR"].any())
+    screen_snps(study, snps, placed=has_positions(snps))
     drop(snps, snps["SIZE"].isna(), "no observed value")
     drop(snps, snps.pop("GAPS") > _MOST_MISSING * perms, "missing in many replicates")
     facts = Facts("imported", kind, "are imported", most_perms=perms, rows=study.rows)

@@ -12,14 +12,14 @@ from pathwaycli.formats.arrays import arrow, joined, only_rows
 from pathwaycli.formats.binary import MatrixFile
 from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.plink import Bed
-from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.pvalues import Scale, deflate, inflation, normal_z
 from pathwaycli.options import Study, StudyKind
+from pathwaycli.pieces import split_evenly
 from pathwaycli.study.dropped import dropped_table, tally
 from pathwaycli.study.genotypes import Genotypes
 from pathwaycli.study.models import NullModel
 from pathwaycli.study.people import People
-from pathwaycli.study.snps import KEPT
+from pathwaycli.study.snps import KEPT, has_positions
 
 # What a study may know of a SNP besides LOGP, its -ln p. A1 is the allele that Z speaks of.
 MEASURES = ("N", "N_EFF", "FREQ", "BETA", "SE", "Z")
@@ -125,7 +125,7 @@ class Scan:
 
     @property
     def placed(self) -> bool:
-        return bool(self.snps["CHR"].any())
+        return has_positions(self.snps)
 
     def neg_log_p(self) -> np.ndarray:
         """Of each SNP, after genomic control."""

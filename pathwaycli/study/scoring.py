@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.saddlepoint import Saddlepoint
 from pathwaycli.options import Study
+from pathwaycli.pieces import split_evenly
 from pathwaycli.study.genotypes import CHUNK, as_traits
 from pathwaycli.study.scan import Part
 from pathwaycli.study.snps import KEPT, drop
@@ -47,12 +47,8 @@ def drop_rare(study: Study, snps: pd.DataFrame, minor: np.ndarray) -> None:
     drop(snps, minor < study.maf, f"minor allele frequency under --maf {study.maf:g}")
 
 
-def score_snps(
-    study: Study, part: Part, rows: np.ndarray, workers: Workers, saddlepoint: bool = False
-) -> pd.DataFrame:
-    """SCORED for these rows of the filesets, and the REASON if their calls rule them out."""
-    model, (*counts, score, variance) = part.model, _score(part, rows, workers)
-    copies, people = np.array(counts), len(model.weights)
+def screen_calls(study: Study, copies: np.ndarray, people: int) -> pd.DataFrame:
+    """N, FREQ, MISSING and REASON, from each SNP's people with 0, 1 and 2 copies of A1."""
     called, alleles = copies.sum(axis=0), copies[1] + 2 * copies[2]
     total = np.maximum(2 * called, 1)
     snps = pd.DataFrame({"N": called, "FREQ": alleles / total, "REASON": KEPT})
@@ -60,6 +56,16 @@ def score_snps(
     drop(snps, snps["MISSING"] > most, f"missing rate over --geno {most:g}")
     drop(snps, copies.max(axis=0) == called, "constant among the people analysed")
     drop_rare(study, snps, np.minimum(alleles, total - alleles) / total)
+    return snps
+
+
+def score_snps(
+    study: Study, part: Part, rows: np.ndarray, workers: Workers, saddlepoint: bool = False
+) -> pd.DataFrame:
+    """SCORED for these rows of the filesets, and the REASON if their calls rule them out."""
+    model, (*counts, score, variance) = part.model, _score(part, rows, workers)
+    copies, people = np.array(counts), len(model.weights)
+    snps = screen_calls(study, copies, people)
     drop(snps, np.isnan(variance), "explained by the covariates")
 
     z = np.where(snps["REASON"] == KEPT, score / np.sqrt(variance), 0)

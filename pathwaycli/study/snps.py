@@ -24,6 +24,11 @@ def loci(chromosome: np.ndarray, position: np.ndarray) -> np.ndarray:
     return (chromosome.astype(np.int64) << 40) + position
 
 
+def has_positions(snps: pd.DataFrame) -> bool:
+    """Imported replicates may have none."""
+    return bool(snps["CHR"].any())
+
+
 def unique_ids(snps: pd.DataFrame) -> pd.Series:
     """Each SNP's id; CHR:BP:A1:A2 where it has none or shares it; numbered if that repeats."""
     ids = snps["SNP"]

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from pathwaycli.methods.artp import BLOCK, count_blocks
-from pathwaycli.methods.groups import split_evenly
 from pathwaycli.methods.pvalues import Scale
+from pathwaycli.pieces import in_pieces, split_evenly
 from pathwaycli.workers import Workers
 
 BlockReader = Callable[[int], np.ndarray]
@@ -33,7 +33,7 @@ class Source(Protocol):
 
 def stretches(columns: int) -> list[range]:
     """Runs of whole blocks, short enough that many rows of one fit in memory."""
-    return [range(first, min(first + STRETCH, columns)) for first in range(0, columns, STRETCH)]
+    return in_pieces(range(columns), STRETCH)
 
 
 def blocks_of(columns: range) -> range:
