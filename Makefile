@@ -11,7 +11,7 @@ PANEL ?= --bfile $(PATHWAY_DATA)/genotypes/1000g_eur_chr13-22 \
 
 example: .venv/installed
 	$(BIN)/pathway artp --bfile $(EXAMPLE) --genes $(EXAMPLE).genes --sets $(EXAMPLE).gmt \
-		--out results/example --force
+		--max-perms 10000 --out results/example --force
 	@head -n 6 results/example.pathways.tsv | cut -f 1,3,5,6,8,10
 	$(BIN)/pathway enrich --sets $(EXAMPLE).gmt --out results/example
 	$(BIN)/pathway report --out results/example
@@ -33,7 +33,8 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix .
 
 bench: .venv/installed
-	$(BIN)/python -m benchmarks.run $(BENCH)
+	PATHWAY_DATA=$(PATHWAY_DATA) $(BIN)/python -m benchmarks.run $(BENCH)
+	$(BIN)/python -m benchmarks.kernel
 
 verify: .venv/installed
 	$(BIN)/python -m verification.papers $(if $(wildcard $(PATHWAY_DATA)),$(PANEL))

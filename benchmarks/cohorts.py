@@ -1,12 +1,13 @@
-"""The benchmarks' inputs.
+"""The benchmarks' inputs, made in the working folder. Words that name none are passed over.
 
-python -m benchmarks.cohorts FOLDER NAME
+python -m benchmarks.cohorts [WORD ...]
 """
 
 import gzip
+import os
+import shutil
 import subprocess
 import sys
-from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,8 @@ import pandas as pd
 from scipy import special
 
 from pathwaycli import Run, Study, assoc
-from tests.cohort import write_cohort, write_rows
+from pathwaycli.formats.plink import BED_HEADER
+from tests.cohort import make_bim, write_cohort, write_rows, write_values
 
 
 def first_people(source, name, count):
@@ -66,10 +68,70 @@ def biobank(name):
     write_rows(f"{name}.genes", genes)
 
 
+def fifth(name, missing=0.002):
+    """A fifth of gw, with harder traits and covariates."""
+    write_cohort(name, people=2000, snps=60_000, genes=3000, sets=400, missing=missing)
+    rng = np.random.default_rng(2)
+    write_values(f"{name}.forty", **{f"C{n}": rng.normal(size=2000).round(4) for n in range(40)})
+    write_values(f"{name}.heavy", TRAIT=rng.standard_cauchy(2000).round(4))
+    write_values(f"{name}.clusters", CLUSTER=rng.integers(50, size=2000))
+    write_rows(f"{name}.half", ((f"s{person}", f"s{person}") for person in range(1000)))
+
+
+def noise(name):
+    """A trait for the public panel."""
+    fam = Path(os.environ["DATA"], "genotypes/1000g_eur_chr13-22.fam").read_text().splitlines()
+    rng = np.random.default_rng(1)
+    write_rows(f"{name}.pheno", ((*line.split()[:2], round(rng.normal(), 4)) for line in fam))
+
+
+def _gw_calls():
+    make("gw")
+    return np.fromfile("gw.bed", np.uint8, offset=len(BED_HEADER)).reshape(300_000, -1)
+
+
+def tall(name):
+    """Ten times gw's people. Each copy of them has the calls of other SNPs."""
+    calls = _gw_calls()
+    copies = np.hstack([np.roll(calls, 1000 * copy, axis=0) for copy in range(10)])
+    Path(f"{name}.bed").write_bytes(BED_HEADER + copies.data)
+    shutil.copy("gw.bim", f"{name}.bim")
+    status = np.random.default_rng(1).integers(1, 3, 20_000)
+    write_rows(f"{name}.fam", ((f"s{n}", f"s{n}", 0, 0, 1, s) for n, s in enumerate(status)))
+
+
+def wide(name):
+    """Ten times gw's SNPs and genes. Each copy of them has its people in another order."""
+    calls = _gw_calls()
+    copies = np.vstack([np.roll(calls, 7 * copy, axis=1) for copy in range(10)])
+    Path(f"{name}.bed").write_bytes(BED_HEADER + copies.data)
+    shutil.copy("gw.fam", f"{name}.fam")
+    shutil.copy("gw.gmt", f"{name}.gmt")
+    bim = make_bim(1 + np.arange(len(copies)) // 150_000)
+    write_rows(f"{name}.bim", bim.itertuples(index=False))
+    ends = zip(bim["CHR"][::20], bim["BP"][::20], bim["BP"][19::20], strict=True)
+    write_rows(f"{name}.genes", ((*place, f"GENE{n + 1}") for n, place in enumerate(ends)))
+
+
+def manifold(name):
+    """Ten times gw's sets."""
+    rng = np.random.default_rng(1)
+    members = (rng.choice(15_000, size, replace=False) + 1 for size in rng.integers(10, 90, 20_000))
+    sets = ([f"SET{n}", "na", *(f"GENE{gene}" for gene in m)] for n, m in enumerate(members))
+    write_rows(f"{name}.gmt", sets)
+
+
 MAKERS = {
     "gw": partial(write_cohort, people=2000, snps=300_000, genes=15_000, sets=2000),
     "mid": partial(write_cohort, people=2000, snps=20_000, genes=1000, sets=200),
     "guo": partial(write_cohort, people=1000, snps=312_172, genes=14_585, sets=166),
+    "p110": partial(write_cohort, people=2000, snps=1517, genes=110, sets=1),
+    "fifth": fifth,
+    "gappy": partial(fifth, missing=0.05),
+    "noise": noise,
+    "tall": tall,
+    "wide": wide,
+    "manifold": manifold,
     "stats": statistics,
     "biobank": biobank,
 }
@@ -82,6 +144,5 @@ def make(name):
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
-    with chdir(sys.argv[1]):
-        make(sys.argv[2])
+    for word in MAKERS.keys() & set(sys.argv[1:]):
+        make(word)

@@ -1,6 +1,6 @@
-"""The enrichment peers' side of the benchmarks.
+"""The peers' side of the benchmarks: their inputs, and gseapy.
 
-python -m benchmarks.peers inputs COHORT OUT        # from OUT.assoc.tsv
+python -m benchmarks.peers scores|map|matrix COHORT OUT
 python -m benchmarks.peers gseapy COHORT OUT PERMS
 """
 
@@ -9,16 +9,33 @@ import sys
 import pandas as pd
 
 
-def inputs(cohort, out):
-    """Each SNP's chi-square and gene, and each gene's largest. The cohort's genes tile its SNPs."""
-    snps = pd.read_csv(f"{out}.assoc.tsv", sep="\t").sort_values("BP")
+def _with_genes(cohort, snps):
+    """The cohort's genes tile its SNPs."""
     genes = pd.read_csv(f"{cohort}.genes", sep="\t", names=["CHR", "BP", "END", "GENE"])
-    snps = pd.merge_asof(snps, genes.sort_values("BP"), on="BP", by="CHR")
+    return pd.merge_asof(snps.sort_values("BP"), genes.sort_values("BP"), on="BP", by="CHR")
+
+
+def scores(cohort, out):
+    """From OUT.assoc.tsv: each SNP's chi-square and gene, and each gene's largest."""
+    snps = _with_genes(cohort, pd.read_csv(f"{out}.assoc.tsv", sep="\t"))
     snps = snps.assign(CHI2=snps["Z"] ** 2, DISTANCE=0)
     plain = {"sep": "\t", "header": False}
     snps[["SNP", "CHI2"]].to_csv(f"{out}.chi2", index=False, **plain)
     snps[["SNP", "GENE", "DISTANCE"]].to_csv(f"{out}.map", index=False, **plain)
     snps.groupby("GENE")["CHI2"].max().to_csv(f"{out}.rnk", **plain)
+
+
+def snp_map(cohort, out):
+    bim = pd.read_csv(f"{cohort}.bim", sep="\t", usecols=[0, 1, 3], names=["CHR", "SNP", "BP"])
+    snps = _with_genes(cohort, bim).rename(columns={"GENE": "Gene", "CHR": "Chr"})
+    snps[["SNP", "Gene", "Chr"]].to_csv(f"{out}.snps", sep="\t", index=False)
+
+
+def matrix(cohort, out):
+    """ARTP's two files, from an export at OUT.own."""
+    p = pd.read_csv(f"{out}.own.matrix.snp.tsv", sep="\t", index_col=0).T
+    p[:1].to_csv(f"{out}.obs", index=False)
+    p[1:].to_csv(f"{out}.perm", index=False, float_format="%.6g")
 
 
 def gseapy(cohort, out, perms):
@@ -28,4 +45,5 @@ def gseapy(cohort, out, perms):
 
 
 if __name__ == "__main__":
-    {"inputs": inputs, "gseapy": gseapy}[sys.argv[1]](*sys.argv[2:])
+    tasks = {"scores": scores, "map": snp_map, "matrix": matrix, "gseapy": gseapy}
+    tasks[sys.argv[1]](*sys.argv[2:])

@@ -1,116 +1,121 @@
-"""Time whole commands beside their peers, and print a Markdown table.
+"""Time whole commands beside their peers, and print Markdown tables.
 
-    python -m benchmarks.run [--cohorts FOLDER] [--repeats N] [WORD ...]
+    python -m benchmarks.run [--cohorts FOLDER] [--repeats N] [PATTERN]
 
-Words choose rows by name. Cohorts that the folder lacks are made first. A peer that is not
-installed gets no time.
+The pattern chooses rows by "section: name". Cohorts that the folder lacks are made first. A peer
+that is not installed gets no time, and rows on public data need PATHWAY_DATA.
 """
 
 import argparse
 import os
-import shlex
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from math import isnan, nan
 from pathlib import Path
 from statistics import median
 
-from benchmarks.jobs import JOBS, PATHWAY, Job
+from benchmarks.jobs import SECTIONS, Job, Peer
 
 ROOT = Path(__file__).parents[1]
+JOBS = {job.name: job for jobs in SECTIONS.values() for job in jobs}
+COMMAND, API = "pathway", "python -m benchmarks.api"
+HEADER = """| Job | Command (s) | Python (s) | Peer (s) | Ratio | Target | Memory (MB) | Disk (MB) |
+|---|--:|--:|--:|--:|--:|--:|--:|"""
 
 
-def options(fields: dict) -> str:
-    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in fields.items())
-
-
-def our_commands(job: Job, out: str) -> tuple[str, str]:
-    """From the command line and from Python."""
-    line = " ".join(options(fields) for _, fields in job.groups.values())
-    calls = "".join(f"{name}={kind}(**{fields})," for name, (kind, fields) in job.groups.items())
-    script = (
-        f"from pathwaycli import {job.stage}; from pathwaycli.options import *;"
-        f"{job.stage}({calls} run=Run(out={out!r}, threads=2))"
-    )
-    return (
-        f"{PATHWAY} {job.stage} {line} --threads 2 --silent --out {out}",
-        shlex.join([sys.executable, "-c", script]),
-    )
-
-
-def measure(command: str, folder: Path) -> tuple[float, float]:
+def measure(command: str) -> tuple[float, float]:
     """Seconds and peak memory in MB; NaN if the command fails."""
-    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    os.sync()  # Else an earlier command's files are written out during this one.
     started = time.perf_counter()
-    process = subprocess.Popen(
-        command, shell=True, cwd=folder, env=os.environ | {"PYTHONPATH": paths}
-    )
+    process = subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return (nan, nan) if status else (time.perf_counter() - started, megabytes)
 
 
-def time_ours(job: Job, interface: int, folder: Path) -> tuple[float, float, float]:
+@contextmanager
+def prepared(job: Job) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch:
+        subprocess.run(job.prepare.format(out=f"{scratch}/run"), shell=True)
+        yield Path(scratch, "run")
+
+
+def time_ours(job: Job, program: str) -> tuple[float, float, float]:
     """Seconds, memory and new files in MB."""
-    with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
-        measure(job.prepare.format(out=f"{scratch}/run"), folder)
-        before = set(Path(scratch).rglob("*"))
-        seconds, memory = measure(our_commands(job, f"{scratch}/run")[interface], folder)
+    with prepared(job) as out:
+        before = set(out.parent.rglob("*"))
+        line = f"{job.variables} {program} {job.options}"
+        line += " --threads 2 --silent --out {out}" * (job.options != "--help")
+        seconds, memory = measure(line.format(out=out))
         if isnan(seconds):
             sys.exit(f"{job.name} failed.")
-        disk = sum(path.stat().st_size for path in set(Path(scratch).rglob("*")) - before)
-    return seconds, memory, disk / 1e6
+        new = set(out.parent.rglob("*")) - before
+        compiled = any("Compiling" in path.read_text() for path in new if path.suffix == ".log")
+        disk = sum(path.stat().st_size for path in new if path.is_file()) / 1e6
+    return time_ours(job, program) if compiled and not job.variables else (seconds, memory, disk)
 
 
-def time_peer(job: Job, folder: Path) -> float:
-    peer, study = job.peer, options(job.groups.get("study", ("", {}))[1])
-    perms = job.groups.get("replicates", ("", {"perms": peer.perms}))[1]["perms"]
-    with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
-
-        def run(command: str, perms: int = 0) -> float:
-            return measure(command.format(out=f"{scratch}/run", study=study, perms=perms), folder)[
-                0
-            ]
-
-        run(job.prepare)
-        few = run(peer.command, peer.setup_perms) if peer.setup_perms else 0
-        each = (run(peer.command, peer.perms) - few) / (peer.perms - peer.setup_perms)
-    return few + each * (perms - peer.setup_perms)
+def time_peer(job: Job, peer: Peer) -> float:
+    with prepared(job) as out:
+        few = measure(peer.command.format(out=out, perms=peer.setup))[0] if peer.setup else 0
+        many = measure(peer.command.format(out=out, perms=peer.runs))[0]
+    return few + (many - few) / (peer.runs - peer.setup) * (peer.wanted - peer.setup)
 
 
-def make_cohort(name: str, folder: Path) -> None:
-    """In another process: a child's peak memory would include ours."""
-    subprocess.run([sys.executable, "-m", "benchmarks.cohorts", folder, name], check=True)
+@cache
+def medians(job: Job, program: str, repeats: int) -> list[float]:
+    # In another process: a child's peak memory would include ours.
+    words = re.findall(r"(?<![\w$/-])\w+", f"{job.options} {job.prepare}")
+    subprocess.run([sys.executable, "-m", "benchmarks.cohorts", *words], check=True)
+    return list(map(median, zip(*(time_ours(job, program) for _ in range(repeats)), strict=True)))
+
+
+def figure(value: float | None) -> str:
+    if value is None or isnan(value):
+        return ""
+    return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f}"
+
+
+def row(job: Job, repeats: int) -> str:
+    (command, memory, disk), peer = medians(job, COMMAND, repeats), nan
+    python = medians(job, API, repeats)[0]
+    if isinstance(job.peer, str):
+        peer = medians(JOBS[job.peer], COMMAND, repeats)[0]
+    elif job.peer:
+        peer = median(time_peer(job, job.peer) for _ in range(repeats))
+    name = f"{job.name} ({job.peer})" if isinstance(job.peer, str) else job.name
+    times = map(figure, (command, python, peer, peer / command))
+    cells = name, *times, f"{job.target:,}" if job.target else ""
+    return f"| {' | '.join(cells)} | {memory:,.0f} | {disk:,.0f} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--cohorts", type=Path, default=Path("results/bench"))
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("words", nargs="*")
-    arguments = parser.parse_args()
-    folder = arguments.cohorts
-    print(
-        "| Job | Command (s) | Python (s) | Peer (s) | Ratio | Target | Memory (MB) | Disk (MB) |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    for job in JOBS:
-        if not all(word in job.name for word in arguments.words):
-            continue
-        make_cohort(job.cohort, folder)
-        time_ours(job, 0, folder)  # Fills the compile cache.
-        rounds = [
-            (*time_ours(job, 0, folder), time_ours(job, 1, folder)[0], time_peer(job, folder))
-            for _ in range(arguments.repeats)
-        ]
-        command, memory, disk, python, peer = map(median, zip(*rounds, strict=True))
-        print(
-            f"| {job.name} | {command:.1f} | {python:.1f} | {peer:,.1f} | {peer / command:,.1f} "
-            f"| {job.target:g} | {memory:,.0f} | {disk:,.0f} |",
-            flush=True,
-        )
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("pattern", nargs="?", default="")
+    arguments, data = parser.parse_args(), Path(os.environ.get("PATHWAY_DATA", "absent"))
+    os.environ |= {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": str(ROOT),
+        "BENCHMARKS": str(ROOT / "benchmarks"),
+        "EXAMPLE": str(ROOT / "example_data" / "example"),
+        "DATA": str(data := data.absolute()),
+    }
+    arguments.cohorts.mkdir(parents=True, exist_ok=True)
+    os.chdir(arguments.cohorts)
+    for section, jobs in SECTIONS.items():
+        jobs = [job for job in jobs if re.search(arguments.pattern, f"{section}: {job.name}")]
+        if jobs := [job for job in jobs if data.is_dir() or "$DATA" not in job.options]:
+            print(f"\n### {section}\n\n{HEADER}")
+        for job in jobs:
+            print(row(job, arguments.repeats), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,33 @@
+"""A command line's work, done through the Python API: without its log and its set-up.
+
+python -m benchmarks.api COMMAND [OPTION ...]
+"""
+
+import inspect
+import sys
+
+import pathwaycli
+from pathwaycli.cli.main import pathway
+from pathwaycli.cli.options import given
+
+GROUPS = {
+    "study": pathwaycli.Study,
+    "genes": pathwaycli.Genes,
+    "replicates": pathwaycli.Replicates,
+    "sets": pathwaycli.Sets,
+    "simulation": pathwaycli.Simulation,
+    "test": pathwaycli.PathwayTest,
+    "run": pathwaycli.Run,
+}
+
+
+def call(command, *words):
+    values = pathway.commands[command].make_context(command, list(words)).params
+    stage = getattr(pathwaycli, command)
+    groups = GROUPS | ({"test": pathwaycli.EnrichmentTest} if command == "enrich" else {})
+    names = inspect.signature(stage).parameters.keys() & groups.keys()
+    stage(**{name: given(groups[name], values) for name in names})
+
+
+if __name__ == "__main__" and sys.argv[1] in pathway.commands:
+    call(*sys.argv[1:])
