@@ -205,6 +205,25 @@ def test_equal_products_of_shares_have_equal_sums():
     assert np.array_equal(logs[counts, None] + logs[counts], logs[products] + logs[1])
 
 
+def test_scores_of_zero_tie_whatever_their_rounding():
+    z = np.random.default_rng(0).normal(0, 1e-15, (2, 128)).astype(np.float32)
+    z[0, 64:] = 0.01
+    groups, cuts = Groups.of([np.arange(2)]), Groups.of([np.arange(1, 3)])
+    sums, best = np.zeros((2, 128)), np.zeros((1, 128), np.float32)
+    cut_sums(
+        z, Scale.normal().table, True, groups.starts, groups.members,
+        cuts.starts, cuts.members, 0, sums, best,
+    )  # fmt: skip
+    assert len(np.unique(sums)) == 2
+
+
+def test_count_reaching_stays_in_bounds_with_nan():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(5000) < 0.3, rng.choice([np.nan, np.inf], 5000), rng.random(5000))
+    count_reaching(values, work_space(5000), counts := np.full(5000, 2**31, np.uint32))
+    assert counts.max() <= 5000
+
+
 ROWS = {
     "smooth": lambda rng, size: rng.gamma(3, size=size),
     "ties": lambda rng, size: rng.gamma(3, size=size).round(rng.integers(3)),

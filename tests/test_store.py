@@ -235,3 +235,20 @@ def test_a_job_too_large_for_the_disk_is_refused(monkeypatch):
     with pytest.raises(PathwayError, match="Lower --perms"):
         permute(**JOB)
     assert not list(Path().glob("pathway*"))
+
+
+def test_more_memory_never_refuses_overlapping_sets_nor_changes_them(monkeypatch):
+    """With enough of it, their genes are held in memory."""
+    for name in ("_RESERVED_MB", "_THREAD_MB", "_LEAST_BYTES"):
+        monkeypatch.setattr(f"pathwaycli.workers.{name}", 0)
+    job = JOB | {"replicates": Replicates(perms=10_000, max_perms=10_000)}
+    names = list(permute(**job, run=A)["GENE"][:30])
+    sets = Sets(sets=write_rows("many.gmt", ([f"S{n}", "", *names[n:]] for n in range(8))))
+    outcomes = []
+    for memory in range(1, 10):
+        try:
+            outcomes.append(artp(sets=sets, run=replace(A, threads=1, memory=memory)).pathways)
+        except PathwayError:
+            assert not outcomes
+    assert len(outcomes) > 2
+    assert all(table.equals(outcomes[0]) for table in outcomes)

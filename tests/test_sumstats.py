@@ -332,3 +332,18 @@ def test_a_damaged_file_reads_or_is_refused(data):
     Path("f").write_bytes(data.draw(damaged(text)))
     with suppress(PathwayError):
         assert (read("f")["LOGP"].dropna() >= 0).all()
+
+
+def test_an_absurd_z_leads_the_enrichment_test_and_breaks_nothing():
+    population = Population(100, 40)
+    population.write_genes()
+    table = population.statistics(slice(None), population.trait()).drop(columns="P")
+    table.loc[3, "SE"] = 1e-22
+    found = enrich(
+        study=Study(sumstats=save(table), bfile=population.write("panel", slice(None))),
+        genes=Genes(genes="genes", window=0),
+        replicates=Replicates(perms=99),
+        sets=Sets(sets="gmt", min_genes=1),
+    )
+    assert found.set_index("PATHWAY")["LEADING_GENES"]["S0"].startswith("G0")
+    assert read_table("pathway.assoc.tsv")["Z"].abs().max() == 10_000

@@ -18,7 +18,7 @@ from pathwaycli.formats.column import Column
 from pathwaycli.formats.sumstats_header import find_columns
 from pathwaycli.formats.table import header_key
 from pathwaycli.formats.text import Numbered, Text, read_lines
-from pathwaycli.methods.pvalues import normal_neg_log_p, normal_z
+from pathwaycli.methods.pvalues import MOST_Z, normal_neg_log_p, normal_z
 from pathwaycli.options import FilePath
 
 log = logging.getLogger(__name__)
@@ -183,7 +183,7 @@ class Sumstats:
 
 
 def with_z(rows: pd.DataFrame, path: FilePath) -> pd.DataFrame:
-    """Give a floor to p-values of 0, and Z its size."""
+    """Give a floor to p-values, and Z its size."""
     neg_log = rows["LOGP"].to_numpy()
     if (zero := np.isinf(neg_log)).any():
         floor = max(-np.log(5e-324), neg_log[np.isfinite(neg_log)].max(initial=0))
@@ -191,6 +191,7 @@ def with_z(rows: pd.DataFrame, path: FilePath) -> pd.DataFrame:
             f"{path}: {zero.sum():,} p-values of 0 have no BETA and SE to tell their size. "
             f"They count as 1e-{floor / np.log(10):.0f}."
         )
-        rows["LOGP"] = neg_log = np.where(zero, floor, neg_log)
+        neg_log = np.where(zero, floor, neg_log)
+    rows["LOGP"] = neg_log = np.minimum(neg_log, normal_neg_log_p(np.array(MOST_Z)))
     rows["Z"] = rows["Z"] * normal_z(neg_log).astype(np.float32)
     return rows

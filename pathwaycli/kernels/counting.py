@@ -14,12 +14,13 @@ _STEP = 8
 
 
 def work_space(size: int) -> np.ndarray:
+    """Two rows of values, five half rows of uint32, and half a row for a stack."""
     return np.empty((5, size + 2 * _CROWD))
 
 
 @kernel
 def _extent(values: np.ndarray, start: int, stop: int, spare: np.ndarray) -> tuple[float, float]:
-    """Of at least _STEP values."""
+    """Of at least _STEP values. `spare` is overwritten."""
     lows = highs = load(values, stop - _STEP, _STEP)
     for at in range(start, stop - _STEP, _STEP):
         lows, highs = smaller(lows, load(values, at, _STEP)), larger(highs, load(values, at, _STEP))
@@ -53,7 +54,8 @@ def count_reaching(values: np.ndarray, work: np.ndarray, counts: np.ndarray) -> 
     while waiting:
         waiting -= 2
         start, stop = crowded[waiting], crowded[waiting + 1]
-        low, high = _extent(dealt, start + 1, stop, held)  # The observed value may lie far above.
+        # Without the first, which may be the observed value and lie far above.
+        low, high = _extent(dealt, start + 1, stop, held)
         if low == high == dealt[start]:
             for at in range(np.uint64(start), np.uint64(stop)):
                 reached[at] = stop
@@ -64,8 +66,8 @@ def count_reaching(values: np.ndarray, work: np.ndarray, counts: np.ndarray) -> 
             held[at], held_order[at] = dealt[np.uint64(start + at)], order[np.uint64(start + at)]
         for at in range(length):
             # Test statistics crowd at the low end. The root spreads them.
-            height = np.sqrt(np.float32(min((held[at] - low) * scale, 1.0)))
-            buckets[at] = last - np.int32(height * np.float32(last))
+            height = np.sqrt(np.float32((held[at] - low) * scale))
+            buckets[at] = last - np.int32(height * np.float32(last)) if height < 1 else 0  # Or NaN.
         for bucket in range(last + 1):
             places[bucket] = 0
         for at in range(length):

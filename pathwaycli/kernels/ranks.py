@@ -47,14 +47,14 @@ def _rank_leaders(
             ranks[at] += excess[other] >= excess[column]
         if ranks[at] >= TAIL_START:
             tenth = max(tenth, excess[column])
-    strength = 0.0
-    for at in range(len(leaders) - 1, -1, -1):
-        column, strength = leaders[at], np.log(size / ranks[at])
+    strengths = np.empty(len(leaders))
+    for at, column in enumerate(leaders):
+        strengths[at] = np.log(size / ranks[at])
         p[column] = p_tail[column] = ranks[at] / size
         if ranks[at] < TAIL_START:
-            strength = np.log(size / TAIL_START) + excess[column] - tenth
-            p_tail[column] = max(np.exp(-strength), _SMALLEST_P)
-    return ranks[0], strength
+            strengths[at] = np.log(size / TAIL_START) + excess[column] - tenth
+            p_tail[column] = max(np.exp(-strengths[at]), _SMALLEST_P)
+    return ranks[0], strengths[0]
 
 
 @kernel
@@ -68,7 +68,8 @@ def min_p(
     """
     size = len(p)
     tail = tail and size > TAIL_START
-    counts, least, excess = np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros(size)
+    counts, least = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    excess = np.zeros(size)  # It stays 0 for a column that is in no tail.
     winner, winning = 0, -np.inf
     for cut in range(len(sums)):
         count_reaching(sums[cut, :size], work, counts)
@@ -85,7 +86,7 @@ def min_p(
     total = 0
     for count in range(size + 1):
         within[count] = total = total + within[count]
-    leaders, found, limit = counts, 0, TAIL_START * tail
+    leaders, found, limit = np.empty(TAIL_START * len(sums), np.int64), 0, TAIL_START * tail
     for column in range(size):
         p[column] = p_tail[column] = within[least[column]] / size
         if least[column] < limit:

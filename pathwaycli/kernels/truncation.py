@@ -1,5 +1,7 @@
 """Rank truncated products: the sum of -log p over the K best rows of a group, in every column."""
 
+from typing import Any
+
 import numpy as np
 
 from pathwaycli.kernels.jit import aligned_zeros, kernel
@@ -9,12 +11,13 @@ from pathwaycli.kernels.sorting import LANES, sort_columns
 Z_STEPS = 256  # Table entries per unit of z. Interpolation is then within 2e-6 of -log p.
 STEP = 16  # Values restated together.
 _FLOAT32_ROUNDING = 2.0**-23
-_LOG_UNIT = 2.0**-38  # Sums of its multiples are exact up to 32,768.
+_COARSE = 2.0**14
 
 
 @kernel
-def _rounded_log(value: float) -> float:
-    return np.rint(np.log(np.float64(value)) / _LOG_UNIT) * _LOG_UNIT
+def _rounded(logs: Any) -> Any:
+    """To multiples of 2**-38, whose sums are exact. A score of 0 then loses its rounding noise."""
+    return logs + _COARSE - _COARSE
 
 
 @kernel
@@ -24,7 +27,7 @@ def share_logs(columns: int) -> np.ndarray:
     logs = np.zeros(columns + 1)
     for prime in range(2, columns + 1):
         if logs[prime] == 0:
-            power, log = prime, _rounded_log(prime)
+            power, log = prime, _rounded(np.log(prime))
             while power <= columns:
                 for multiple in range(power, columns + 1, power):
                     logs[multiple] += log
@@ -55,13 +58,14 @@ def _of_p(rows: np.ndarray, size: int, table: np.ndarray, out: np.ndarray) -> No
             count = whole(position + 0.5)
             store(out, at, take(table, 0, count))
             misfit = with_sign(position - count, 1.0) - position * _FLOAT32_ROUNDING
-            odd_until = larger(odd_until, with_sign(position * 0.0 + (at + STEP), misfit))
+            here = position * 0.0 + (at + STEP)
+            odd_until = larger(odd_until, with_sign(here, misfit))  # Negative for a share.
         store(out, end + lane, odd_until)
     for lane in range(LANES):
         for at in range(lane, int(out[end + lane]), LANES):
             position = rows[at] * -columns
             if abs(position - np.rint(position)) > position * _FLOAT32_ROUNDING:
-                out[at] = -_rounded_log(-rows[at])
+                out[at] = _rounded(-np.log(-np.float64(rows[at])))
 
 
 @kernel
@@ -113,7 +117,7 @@ def cut_sums(
             store(best, group * best.shape[1] + first + column, load(rows, 0, LANES))
             if are_z:
                 for at in range(0, depth * LANES, STEP):
-                    store(logs, at, _of_z(load(rows, at, STEP), table))
+                    store(logs, at, _rounded(_of_z(load(rows, at, STEP), table)))
             else:
                 _of_p(rows, depth, table, logs)
             total, done = load(logs, 0, LANES), 1

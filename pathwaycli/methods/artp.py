@@ -14,6 +14,7 @@ from pathwaycli.methods.pvalues import Scale
 
 BLOCK = 128  # Columns made and combined together. Seeds are tied to it.
 GENE_STEPS, PATHWAY_STEPS = 5, 10
+_ARENA_SLACK = 4 * 10**6  # Values that may lie unused, outside a batch's budget.
 
 # Column 0 of a group: the cut that won, the columns that reached its MinP, -log P_TAIL, and B.
 OBSERVED = np.dtype([("cut", "<i8"), ("reached", "<i8"), ("strength", "<f8"), ("perms", "<i8")])
@@ -53,8 +54,8 @@ class Arena:
         self._held = np.empty((0, 0))
 
     def matrix(self, rows: int, columns: int) -> np.ndarray:
-        if self._held.size < rows * columns:
-            del self._held
+        if not 0 <= self._held.size - rows * columns <= _ARENA_SLACK:
+            self._held = np.empty((0, 0))  # Freed first.
             self._held = aligned_matrix(rows, columns, np.float64)
         return self._held.reshape(-1)[: rows * columns].reshape(rows, columns)
 

@@ -13,6 +13,7 @@ _UNDERFLOW = 690  # exp(-690) is about 1e-300.
 MEDIAN_CHI2 = special.ndtri(0.75) ** 2
 _LARGEST_Z = 64  # Tables reach at least this far, and go on in a straight line.
 FLOOR_HITS = 10
+MOST_Z = 10_000  # A file's larger ones are faults, and their squares could overflow.
 
 
 def normal_neg_log_p(z: np.ndarray) -> np.ndarray:
@@ -134,6 +135,7 @@ class Scale:
         return normal_z(self.table)
 
     def neg_log_p(self, z: np.ndarray) -> np.ndarray:
+        assert self.are_z
         return np.abs(_restated(z, self.table, np.float64))
 
     def chi_square(self, z: np.ndarray) -> np.ndarray:

@@ -28,15 +28,18 @@ class Combination:
     most_bytes: int | None = None  # Small batches are faster for rows that are cheap to fetch.
     arena: Arena = field(default_factory=Arena)
 
-    def check_memory(self, workers: Workers) -> None:
-        """One group must fit whole. A batch gets half of the memory, finishing it an eighth, and
-        the source may keep a quarter."""
+    def least_memory(self) -> tuple[int, int]:
+        """The bytes that the costliest group needs, and its size. It must fit whole.
+
+        A batch gets half of the memory, finishing it an eighth, and the source may keep a quarter.
+        """
         sizes = self.groups.sizes
         needs = Artp.bytes_needed(self.cuts, self.columns) + sizes * self.source.row_bytes
-        workers.require(
-            int(needs.max() + _FINISHING_BYTES * self.columns) * 4 // 3,
-            f"{self.columns - 1:,} replicates of a gene or set of {sizes[needs.argmax()]:,}",
-        )
+        return int(needs.max() + _FINISHING_BYTES * self.columns) * 4 // 3, sizes[needs.argmax()]
+
+    def check_memory(self, workers: Workers) -> None:
+        needed, size = self.least_memory()
+        workers.require(needed, f"{self.columns - 1:,} replicates of a gene or set of {size:,}")
 
     def _batches(self, workers: Workers) -> list[range]:
         self.check_memory(workers)

@@ -1,6 +1,7 @@
 """The ARTP test of pathways, from the store and in later rounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from pathwaycli.study.genes import GeneMap
 from pathwaycli.study.source import Held, Matrix, Source
 
 _GENE_BATCH_BYTES = 10**8
+_WORTH_HOLDING = 2  # Sets for each gene, from which the genes are read only once.
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,13 @@ class PathwayTester:
     def _snps(self, sets: Groups) -> Groups:
         return Groups.of([self.plan.gene_map.snps.union(genes) for genes in sets])
 
-    def _run(
-        self, source: Source, groups: Groups, columns: int, keep: KeepGroups | None = None
-    ) -> np.ndarray:
+    def _work(self, source: Source, groups: Groups, columns: int) -> Combination:
         classic = self.plan.settings["--classic"]
         cuts = choose_cuts(groups.sizes, self.test.gene_cuts, PATHWAY_STEPS, classic)
         most_bytes = _GENE_BATCH_BYTES if self.test.level == "gene" else None
-        work = Combination(source, groups, cuts, columns, classic, most_bytes)
+        return Combination(source, groups, cuts, columns, classic, most_bytes)
+
+    def _run(self, work: Combination, keep: KeepGroups | None = None) -> np.ndarray:
         return work.run(self.job.workers, keep, progress=self.job.progress("Pathways"))
 
     def from_store(self, sets: Groups, keep: KeepGroups | None = None) -> np.ndarray:
@@ -46,20 +48,19 @@ class PathwayTester:
         if self.test.level == "snp":
             sets, seed = self._snps(sets), plan.settings["--seed"]
             source = snp_source(sets.members, plan.gene_map.snps, plan.study.scan, seed, job)
-            return self._run(source, sets, columns, keep)
-        genes, places = sets.compact()
-        size = 4 * len(genes) * columns
-        if len(sets.members) < 2 * len(genes) or size > job.workers.spare_bytes // 2:
-            return self._run(
-                stored_genes(job.store.shards(), columns, job.workers), sets, columns, keep
-            )
-        source = stored_genes(job.store.shards(), columns, job.workers.share())
+            return self._run(self._work(source, sets, columns), keep)
+        stored, (genes, places) = partial(stored_genes, job.store.shards(), columns), sets.compact()
+        work, size = self._work(stored(job.workers), sets, columns), Held.size(len(genes), columns)
+        fits = 2 * size + work.least_memory()[0] <= job.workers.spare_bytes
+        if not fits or len(sets.members) < _WORTH_HOLDING * len(genes):
+            return self._run(work, keep)
         with job.workers.holding(size):
-            return self._run(Held(source, genes, columns, job.workers), places, columns, keep)
+            held = Held(stored(job.workers.share()), genes, columns, job.workers)
+            return self._run(replace(work, source=held, groups=places), keep)
 
     def afresh(self, source: Source, sets: Groups, columns: int) -> np.ndarray:
         if self.test.level == "snp":
-            return self._run(source, self._snps(sets), columns)
+            return self._run(self._work(source, self._snps(sets), columns))
         (genes, sets), job = sets.compact(), self.job
         place = job.run.path("pathways.npy")
         check_disk(4 * len(genes) * columns, place, "This round needs", "Lower --max-perms")
@@ -69,7 +70,8 @@ class PathwayTester:
                 lambda rows, finished: matrix.write(rows, finished.p_tail),
                 progress=job.progress("Their genes"),
             )
-            return self._run(Matrix(matrix.read, columns, Scale.of_shares(columns)), sets, columns)
+            deeper = Matrix(matrix.read, columns, Scale.of_shares(columns))
+            return self._run(self._work(deeper, sets, columns))
 
 
 def without_top_locus(gene_map: GeneMap, sets: Groups, tops: list[int]) -> list[np.ndarray]:

@@ -14,7 +14,7 @@ from pathwaycli.formats.binary import MatrixFile
 from pathwaycli.formats.column import Column
 from pathwaycli.formats.permuted import Grid, Observed, Permuted, holds_p_values
 from pathwaycli.formats.sumstats import neg_log_of
-from pathwaycli.methods.pvalues import normal_neg_log_p, normal_z
+from pathwaycli.methods.pvalues import MOST_Z, normal_neg_log_p, normal_z
 from pathwaycli.options import MAX_PERMS, Study
 from pathwaycli.study.names import find_names
 from pathwaycli.study.scan import Facts, Imported, Scan, finish_scan
@@ -51,10 +51,10 @@ def _recognise(values: np.ndarray) -> str:
 def _sizes(cells: Column, kind: str, signed: bool) -> np.ndarray:
     if kind == _P_VALUES:
         neg_log = np.abs(neg_log_of(cells, "The other values are p-values."))
-        return np.where(np.isinf(neg_log), _LARGEST_Z, normal_z(neg_log))
+        return np.where(np.isinf(neg_log), _LARGEST_Z, normal_z(neg_log).clip(max=MOST_Z))
     values = cells.numbers()
     cells.require(signed | ~(values < 0), "is negative, so its tail is unclear. Give p-values.")
-    return _STATISTICS[kind](np.abs(values))
+    return np.minimum(_STATISTICS[kind](np.abs(values)), MOST_Z)
 
 
 def _observed_sizes(study: Study, observed: Observed, ids: pd.Series, kind: str) -> np.ndarray:

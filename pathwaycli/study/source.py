@@ -71,7 +71,10 @@ class Matrix:
 
 
 class Held:
-    """Some rows of another source, numbered anew and kept in memory, to be read many times."""
+    """Some rows of another source, numbered anew and kept in memory, to be read many times.
+
+    The threads read that source side by side, so it must not use them itself.
+    """
 
     def __init__(self, source: Source, rows: np.ndarray, columns: int, workers: Workers) -> None:
         self.scale, self.row_bytes = source.scale, 4 * BLOCK * workers.threads
@@ -84,6 +87,10 @@ class Held:
                     self._blocks[number, part] = read(number)
 
         workers.map(hold, split_evenly(len(rows), _HELD_AT_ONCE))
+
+    @staticmethod
+    def size(rows: int, columns: int) -> int:
+        return 4 * rows * count_blocks(columns) * BLOCK
 
     def open(self, rows: np.ndarray, columns: range) -> BlockReader:
         return lambda number: self._blocks[number].take(rows, axis=0)
