@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pathwaycli import Run, Study, assoc
+from pathwaycli import Genes, Run, Study, assoc, export, permute
 from pathwaycli.formats.plink import BED_HEADER
 from tests.cohort import make_bim, write_cohort, write_rows, write_values
 
@@ -85,6 +85,17 @@ def noise(name):
     write_rows(f"{name}.pheno", ((*line.split()[:2], round(rng.normal(), 4)) for line in fam))
 
 
+def matrix(name):
+    """p110's SNP matrix, as the two files of the R package ARTP."""
+    make("p110")
+    run = Run(out=name)
+    permute(study=Study(bfile="p110"), genes=Genes(genes="p110.genes", window=0), run=run)
+    export("snp", run=run)
+    p = pd.read_csv(run.path("matrix.snp.tsv"), sep="\t", index_col=0).T
+    p[:1].to_csv(f"{name}.obs", index=False)
+    p[1:].to_csv(f"{name}.perm", index=False, float_format="%.6g")
+
+
 def _gw_calls():
     make("gw")
     return np.fromfile("gw.bed", np.uint8, offset=len(BED_HEADER)).reshape(300_000, -1)
@@ -126,6 +137,7 @@ MAKERS = {
     "mid": partial(write_cohort, people=2000, snps=20_000, genes=1000, sets=200),
     "guo": partial(write_cohort, people=1000, snps=312_172, genes=14_585, sets=166),
     "p110": partial(write_cohort, people=2000, snps=1517, genes=110, sets=1),
+    "matrix": matrix,
     "fifth": fifth,
     "gappy": partial(fifth, missing=0.05),
     "noise": noise,

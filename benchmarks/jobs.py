@@ -107,7 +107,7 @@ SECTIONS = {
             _artp("p110", perms=100_000),
             Peer(f"{_R} rARTP p110 {{out}} {{perms}}", 20_000, 100_000, setup=2000),
             10,
-            prepare=f"plink1.9 --bfile p110 --recode A --silent --out {{out}} && "
+            f"plink1.9 --bfile p110 --recode A --silent --out {{out}} && "
             f"{_PEERS} map p110 {{out}}",
         ),
         _assoc("gw, assoc, quantitative", f"{_GW_QT} --covar gw.covar", 1),
@@ -152,13 +152,10 @@ SECTIONS = {
         ),
         Job(
             "p110, imported",
-            _artp("p110", "--permuted {out}.perm --observed {out}.obs --bfile p110"),
-            Peer(f"{_R} ARTP p110 {{out}} 10000"),
+            _artp("p110", "--permuted matrix.perm --observed matrix.obs --bfile p110"),
+            Peer(f"{_R} ARTP matrix {{out}} 10000"),
             2,
-            _pathway(_artp("p110"), "{out}.own")
-            + " && "
-            + _pathway("export --level snp", "{out}.own")
-            + f" && {_PEERS} matrix p110 {{out}} && {_PEERS} map p110 {{out}}",
+            f"{_PEERS} map p110 {{out}}",
         ),
         Job(
             "biobank, permute",

@@ -2,6 +2,7 @@
 
 words <- commandArgs(trailingOnly = TRUE)
 at <- function(suffix) paste0(words[3], ".", suffix)
+given <- function(suffix) paste0(words[2], ".", suffix)
 perms <- as.numeric(words[4])
 
 if (words[1] == "rARTP") {
@@ -17,6 +18,7 @@ if (words[1] == "rARTP") {
   genes <- list(file = at("snps"), delimiter = "\t", header = 1)
   cuts <- list(inspect.snp.n = 5, inspect.snp.percent = 0, inspect.gene.n = 10,
                inspect.gene.percent = 0.05)
-  result <- ARTP_pathway(at("obs"), at("perm"), perms, dirname(words[3]), genes, op = cuts)
+  result <- ARTP_pathway(given("obs"), given("perm"), perms, dirname(words[3]), genes,
+                         op = cuts)
 }
 print(result$pathway.pvalue)

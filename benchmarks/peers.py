@@ -1,6 +1,6 @@
 """The peers' side of the benchmarks: their inputs, and gseapy.
 
-python -m benchmarks.peers scores|map|matrix COHORT OUT
+python -m benchmarks.peers scores|map COHORT OUT
 python -m benchmarks.peers gseapy COHORT OUT PERMS
 """
 
@@ -31,13 +31,6 @@ def snp_map(cohort, out):
     snps[["SNP", "Gene", "Chr"]].to_csv(f"{out}.snps", sep="\t", index=False)
 
 
-def matrix(cohort, out):
-    """ARTP's two files, from an export at OUT.own."""
-    p = pd.read_csv(f"{out}.own.matrix.snp.tsv", sep="\t", index_col=0).T
-    p[:1].to_csv(f"{out}.obs", index=False)
-    p[1:].to_csv(f"{out}.perm", index=False, float_format="%.6g")
-
-
 def gseapy(cohort, out, perms):
     from gseapy import prerank
 
@@ -45,5 +38,5 @@ def gseapy(cohort, out, perms):
 
 
 if __name__ == "__main__":
-    tasks = {"scores": scores, "map": snp_map, "matrix": matrix, "gseapy": gseapy}
+    tasks = {"scores": scores, "map": snp_map, "gseapy": gseapy}
     tasks[sys.argv[1]](*sys.argv[2:])

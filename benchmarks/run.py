@@ -1,6 +1,6 @@
 """Time whole commands beside their peers, and print Markdown tables.
 
-    python -m benchmarks.run [--cohorts FOLDER] [--repeats N] [PATTERN]
+    python -m benchmarks.run [--cohorts FOLDER] [PATTERN]
 
 The pattern chooses rows by "section: name". Cohorts that the folder lacks are made first. A peer
 that is not installed gets no time, and rows on public data need PATHWAY_DATA.
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from math import isnan, nan
@@ -25,6 +25,7 @@ from benchmarks.jobs import SECTIONS, Job, Peer
 ROOT = Path(__file__).parents[1]
 JOBS = {job.name: job for jobs in SECTIONS.values() for job in jobs}
 COMMAND, API = "pathway", "python -m benchmarks.api"
+SHORT = 5  # Seconds.
 HEADER = """| Job | Command (s) | Python (s) | Peer (s) | Ratio | Target | Memory (MB) | Disk (MB) |
 |---|--:|--:|--:|--:|--:|--:|--:|"""
 
@@ -61,19 +62,26 @@ def time_ours(job: Job, program: str) -> tuple[float, float, float]:
     return time_ours(job, program) if compiled and not job.variables else (seconds, memory, disk)
 
 
-def time_peer(job: Job, peer: Peer) -> float:
+def time_peer(job: Job, peer: Peer) -> tuple[float]:
     with prepared(job) as out:
         few = measure(peer.command.format(out=out, perms=peer.setup))[0] if peer.setup else 0
         many = measure(peer.command.format(out=out, perms=peer.runs))[0]
-    return few + (many - few) / (peer.runs - peer.setup) * (peer.wanted - peer.setup)
+    return (few + (many - few) / (peer.runs - peer.setup) * (peer.wanted - peer.setup),)
+
+
+def typical(run: Callable[[], Sequence[float]]) -> Sequence[float]:
+    """Short times vary most, and get the median of three runs."""
+    if not (first := run())[0] < SHORT:
+        return first
+    return list(map(median, zip(first, run(), run(), strict=True)))
 
 
 @cache
-def medians(job: Job, program: str, repeats: int) -> list[float]:
+def timed(job: Job, program: str) -> Sequence[float]:
     # In another process: a child's peak memory would include ours.
     words = re.findall(r"(?<![\w$/-])\w+", f"{job.options} {job.prepare}")
     subprocess.run([sys.executable, "-m", "benchmarks.cohorts", *words], check=True)
-    return list(map(median, zip(*(time_ours(job, program) for _ in range(repeats)), strict=True)))
+    return typical(lambda: time_ours(job, program))
 
 
 def figure(value: float | None) -> str:
@@ -82,13 +90,13 @@ def figure(value: float | None) -> str:
     return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f}"
 
 
-def row(job: Job, repeats: int) -> str:
-    (command, memory, disk), peer = medians(job, COMMAND, repeats), nan
-    python = medians(job, API, repeats)[0]
+def row(job: Job) -> str:
+    (command, memory, disk), peer = timed(job, COMMAND), nan
+    python = timed(job, API)[0]
     if isinstance(job.peer, str):
-        peer = medians(JOBS[job.peer], COMMAND, repeats)[0]
+        peer = timed(JOBS[job.peer], COMMAND)[0]
     elif job.peer:
-        peer = median(time_peer(job, job.peer) for _ in range(repeats))
+        peer = typical(lambda: time_peer(job, job.peer))[0]
     name = f"{job.name} ({job.peer})" if isinstance(job.peer, str) else job.name
     times = map(figure, (command, python, peer, peer / command))
     cells = name, *times, f"{job.target:,}" if job.target else ""
@@ -98,7 +106,6 @@ def row(job: Job, repeats: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--cohorts", type=Path, default=Path("results/bench"))
-    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("pattern", nargs="?", default="")
     arguments, data = parser.parse_args(), Path(os.environ.get("PATHWAY_DATA", "absent"))
     os.environ |= {
@@ -115,7 +122,7 @@ def main() -> None:
         if jobs := [job for job in jobs if data.is_dir() or "$DATA" not in job.options]:
             print(f"\n### {section}\n\n{HEADER}")
         for job in jobs:
-            print(row(job, arguments.repeats), flush=True)
+            print(row(job), flush=True)
 
 
 if __name__ == "__main__":
