@@ -45,7 +45,9 @@ def pack(dosages: np.ndarray) -> np.ndarray:
     padded = np.full((len(dosages), (dosages.shape[1] + 3) // 4 * 4), 2, np.uint8)  # 2 packs as 0.
     padded[:, : dosages.shape[1]] = dosages
     # The product moves the low two bits of each of four bytes into the top one.
-    return _BYTES.take((padded.view("<u4") * np.uint32(0x01041040)).view(np.uint8)[:, 3::4])
+    words = padded.view("<u4")
+    words *= np.uint32(0x01041040)
+    return _BYTES[padded[:, 3::4]]
 
 
 @dataclass(frozen=True)
