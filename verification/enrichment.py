@@ -20,7 +20,7 @@ from pathwaycli import EnrichmentTest, Genes, Sets, Study
 from pathwaycli.formats.lists import read_gene_sets
 from pathwaycli.formats.plink import Filesets
 from pathwaycli.methods import nulls
-from pathwaycli.methods.artp import BLOCK, GENE_STEPS, Artp, choose_cuts
+from pathwaycli.methods.artp import BLOCK, GENE_STEPS, Arena, Artp, choose_cuts
 from pathwaycli.methods.groups import Groups
 from pathwaycli.methods.pvalues import Scale
 from pathwaycli.study.genes import map_genes
@@ -120,7 +120,8 @@ def run_traits(panel, names, scenario, part, traits):
     rng = np.random.default_rng([list(SCENARIOS).index(scenario), part])
     sizes, sets = panel.genes.sizes, panel.sets.genes
     scale = Scale.normal(200**2)
-    genes = Artp(panel.genes, choose_cuts(sizes, None, GENE_STEPS, False), scale, COLUMNS, True)
+    cuts = choose_cuts(sizes, None, GENE_STEPS, False)
+    genes = Artp(panel.genes, cuts, scale, COLUMNS, True, Arena())
     for block in reversed(range(COLUMNS // BLOCK)):
         genes.add_block(block, z := panel.noise(rng, BLOCK))
     layout = nulls.Layout(panel.genes, *panel.gene_map.extents())
