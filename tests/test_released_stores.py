@@ -4,10 +4,11 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from pathwaycli import Genes, Replicates, Run, Sets, Study, artp, export, report
+from pathwaycli import Genes, Replicates, Run, Sets, Study, artp, assoc, export, report
 from pathwaycli.store import Store
 from tests.conftest import ROOT, read_table
 
@@ -61,3 +62,13 @@ def test_its_study_is_recognised_and_its_seed_gives_the_same_replicates(kind):
     artp(replicates=replace(REPLICATES, save_snps=True), sets=SETS, run=run)
     export("snp", ids=["rs4", "rs20"], run=run)
     assert_as_released(kind, "genes", "pathways", "matrix.snp")
+
+
+@pytest.mark.parametrize("kind", ["sumstats", "imported"])
+def test_its_study_is_recognised_where_logarithms_round_otherwise(kind, monkeypatch):
+    """As on another processor."""
+    log = np.log
+    monkeypatch.setattr(np, "log", lambda values: log(values) * (1 + 2**-51))
+    before = Store(f"{kind}.store").name("study")
+    assoc(STUDIES[kind], run=Run(out="new", store=f"{kind}.store"))
+    assert Store(f"{kind}.store").name("study") == before

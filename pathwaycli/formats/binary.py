@@ -15,13 +15,9 @@ import xxhash
 from pathwaycli.options import FilePath
 
 
-def _checksum(file: IO[bytes]) -> str:
-    return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
-
-
 def checksum(path: FilePath) -> str:
     with open(path, "rb") as file:
-        return _checksum(file)
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
 
 
 def sha256(path: FilePath) -> str:
@@ -65,10 +61,6 @@ class MatrixFile:
         np.lib.format.read_magic(file)
         shape = np.lib.format.read_array_header_1_0(file)[0]
         return MatrixFile(file, file.tell(), shape)
-
-    def checksum(self) -> str:
-        self._file.seek(self._start)
-        return _checksum(self._file)
 
     def copy_to(self, file: IO[bytes]) -> None:
         MatrixFile.create(file, self.shape)

@@ -22,7 +22,15 @@ from pathwaycli.study.dropped import log_dropped
 from pathwaycli.study.imported import scan_imported
 from pathwaycli.study.meta import Contribution, scan_meta
 from pathwaycli.study.people import choose_people, choose_reference
-from pathwaycli.study.scan import SNP_BYTES, Genotyped, Imported, Member, Scan, digest
+from pathwaycli.study.scan import (
+    SNP_BYTES,
+    Genotyped,
+    Imported,
+    Member,
+    Scan,
+    coarse_digest,
+    digest,
+)
 from pathwaycli.study.snps import in_genome_order, screen_snps
 from pathwaycli.study.sumstats import scan_with_reference, scan_without_reference
 
@@ -64,8 +72,9 @@ def _common_settings(study: Study) -> Settings:
     return {"kind of study": study.kind, "--gc": study.gc, "--gc-lambda": factor}
 
 
-def _digest_of(snps: pd.DataFrame) -> str:
-    return digest(*(snps[column] for column in snps))
+def _statistics(snps: pd.DataFrame) -> str:
+    """VARIANCE follows from the reference, and its rounding is the BLAS's."""
+    return coarse_digest(snps[column] for column in snps if column != "VARIANCE")
 
 
 def _genotyped(study: Study, job: Job) -> StudyEntry:
@@ -82,7 +91,7 @@ def _genotyped(study: Study, job: Job) -> StudyEntry:
         "trait values": digest(people.trait, np.array(people.binary)),
         "covariates": digest(*(values for _, values in people.covariates)),
         "clusters": digest(people.clusters),
-        "SNPs": _digest_of(snps),
+        "SNPs": digest(*(snps[column] for column in snps)),
         "--maf": float(study.maf),
         "--geno": float(study.most_missing),
         "--draws": "normal" if takes_normal_draws(study, people) else "permutation",
@@ -117,7 +126,7 @@ def _imported(study: Study, job: Job) -> tuple[Scan, Settings]:
     scratch = job.store.enter_context(scratch_file(job.run.path("store")))
     scan = scan_imported(study, bim, scratch, job.workers)
     assert isinstance(scan.origin, Imported)
-    return scan, {"replicates": scan.origin.matrix.checksum(), "--rows": study.rows}
+    return scan, {"replicates": scan.origin.digest(), "--rows": study.rows}
 
 
 def _contribution(path: FilePath, job: Job) -> tuple[Contribution, int | None]:
@@ -192,7 +201,7 @@ def plan_study(study: Study | None, job: Job) -> StudyPlan:
         read = {"sumstats": _summarised, "imported": _imported, "meta": _pooled}[study.kind]
         scan, own = read(study, job)
         entry = StudyEntry(
-            _common_settings(study) | own | {"SNP statistics": _digest_of(scan.snps)}, scan
+            _common_settings(study) | own | {"SNP statistics": _statistics(scan.snps)}, scan
         )
         job.store.check_replaceable("study", entry.settings, job.run.force)
     count, rows = len(entry.scan.snps), "genes" if study.rows == "gene" else "SNPs"

@@ -1,6 +1,7 @@
 """A study of any kind once each SNP has its statistic, and where its replicates come from."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -14,7 +15,7 @@ from pathwaycli.formats.chromosomes import X
 from pathwaycli.formats.plink import Bed
 from pathwaycli.methods.pvalues import Scale, deflate, inflation, normal_z
 from pathwaycli.options import Study, StudyKind
-from pathwaycli.pieces import split_evenly
+from pathwaycli.pieces import in_pieces, split_evenly
 from pathwaycli.study.dropped import dropped_table, tally
 from pathwaycli.study.genotypes import Genotypes
 from pathwaycli.study.models import NullModel
@@ -70,6 +71,11 @@ class Imported:
         for part in split_evenly(len(columns), max(1, _VALUES_AT_ONCE // len(span))):
             values[:, part] = self.matrix.read(columns[part], span)[:, rows - span.start].T
         return values
+
+    def digest(self) -> str:
+        rows, width = self.matrix.shape
+        pieces = in_pieces(range(rows), max(1, _VALUES_AT_ONCE // width))
+        return coarse_digest(map(self.matrix.read, pieces))
 
 
 @dataclass(frozen=True)
@@ -147,6 +153,18 @@ def digest(*columns: np.ndarray | pd.Series) -> str:
         for part in split_evenly(len(column), _VALUES_AT_ONCE):
             state.update(joined(arrow(column[part]), "\n").as_buffer())
     return state.hexdigest()[:32]
+
+
+def _coarse(values: np.ndarray) -> np.ndarray:
+    """To 16 bits, with one NaN, and with one zero: the z of a p of 1 is rounding noise."""
+    bits = values.astype("<f4").view("<i4")
+    return np.where(np.abs(values) > 1e-12, bits + 2**7 >> 8, np.isnan(values))
+
+
+def coarse_digest(columns: Iterable[np.ndarray | pd.Series]) -> str:
+    """For floats that were computed: their last bits vary with the processor and the libraries."""
+    each = [digest(_coarse(np.asarray(c)) if c.dtype.kind == "f" else c) for c in columns]
+    return digest(np.array(each, object))
 
 
 def key_of_statistics(snps: pd.DataFrame) -> str:
