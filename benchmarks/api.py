@@ -8,23 +8,14 @@ import sys
 
 import pathwaycli
 from pathwaycli.cli.main import pathway
-from pathwaycli.cli.options import given
-
-GROUPS = {
-    "study": pathwaycli.Study,
-    "genes": pathwaycli.Genes,
-    "replicates": pathwaycli.Replicates,
-    "sets": pathwaycli.Sets,
-    "simulation": pathwaycli.Simulation,
-    "test": pathwaycli.PathwayTest,
-    "run": pathwaycli.Run,
-}
+from pathwaycli.cli.options import GROUPS, given
 
 
 def call(command, *words):
     values = pathway.commands[command].make_context(command, list(words)).params
     stage = getattr(pathwaycli, command)
-    groups = GROUPS | ({"test": pathwaycli.EnrichmentTest} if command == "enrich" else {})
+    test = pathwaycli.EnrichmentTest if command == "enrich" else pathwaycli.PathwayTest
+    groups = GROUPS | {"simulation": pathwaycli.Simulation, "test": test, "run": pathwaycli.Run}
     names = inspect.signature(stage).parameters.keys() & groups.keys()
     stage(**{name: given(groups[name], values) for name in names})
 

@@ -52,7 +52,7 @@ def _mid(name: str, study: str, test: str, runs: int, target: float) -> Job:
     return Job(f"mid, {name}", _artp("mid", study), _plink(study, test, runs), target)
 
 
-def _guo(null: str, perms: int, peer: Peer | str, target: float) -> Job:
+def _guo(null: str, perms: int, peer: Peer, target: float) -> Job:
     """Like its peers, it starts from the SNP statistics."""
     options = f"enrich {_genes('guo')} --sets guo.gmt --null {null} --perms {perms}"
     prepare = f"{_pathway('assoc --bfile guo')} && {_PEERS} scores guo {{out}}"

@@ -84,8 +84,8 @@ def timed(job: Job, program: str) -> Sequence[float]:
     return typical(lambda: time_ours(job, program))
 
 
-def figure(value: float | None) -> str:
-    if value is None or isnan(value):
+def figure(value: float) -> str:
+    if isnan(value):
         return ""
     return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f}"
 

@@ -30,6 +30,7 @@ from pathwaycli.simulation.presets import DEFAULT, DEFAULT_VARIANCE, PRESETS
 
 T = TypeVar("T")
 _PATHS = ("FILE", "FILES", "PREFIX", "FOLDER", "STORES", "RANGES")
+GROUPS = {"study": Study, "genes": Genes, "replicates": Replicates, "sets": Sets}
 Spec = tuple[tuple[str, ...], dict[str, Any]]
 
 
@@ -78,8 +79,7 @@ def given(group: type[T], values: dict[str, Any]) -> T | None:
 
 def given_groups(values: dict[str, Any], *names: str) -> dict[str, Any]:
     """These arguments of a stage."""
-    groups = {"study": Study, "genes": Genes, "replicates": Replicates, "sets": Sets}
-    return {name: given(groups[name], values) for name in names}
+    return {name: given(GROUPS[name], values) for name in names}
 
 
 _SNP_CUTS = _cuts(

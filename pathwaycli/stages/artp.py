@@ -117,12 +117,12 @@ def artp(
         rounds, tester = Rounds(plan, job), PathwayTester(asked, plan, job)
         gene_table = tables.gene_table(study_plan.scan, gene_map, rounds.genes())
         table = pathways and _test_pathways(pathways, tester, gene_table, rounds, job)
-        written = {"genes.tsv": job.write(gene_table, "genes.tsv")}
+        job.write(gene_table, "genes.tsv")
         tables.log_top(gene_table, "genes")
         own: Record = {"replicates": describe_replicates(job.store)}
         if pathways:
             job.write(pathways.dropped, "artp.dropped.tsv")
-            written["pathways.tsv"] = job.write(table, "pathways.tsv")
+            job.write(table, "pathways.tsv")
             tables.log_top(table, "pathways")
             own["sets"] = describe_sets(pathways, table, limits, gene_map)
             own["test"] = {"--level": asked.level, "--gene-cuts": distinct_cuts(asked.gene_cuts)}
@@ -130,5 +130,5 @@ def artp(
             job.outdate("pathways.tsv")
             log.info("No --sets were given, so no pathway was tested.")
         own["polygenic"] = _note_polygenic(gene_table)
-        write_record("artp", study_plan.scan, gene_map, written, own, job)
+        write_record("artp", study_plan.scan, gene_map, own, job)
     return Results(gene_table.reset_index(drop=True), table)

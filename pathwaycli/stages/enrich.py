@@ -177,7 +177,7 @@ def enrich(
         log_dropped(flat)
         earlier = [gene_map.dropped] if genes else []
         job.write(pd.concat([*earlier, pathways.dropped, flat]), "enrich.dropped.tsv")
-        written = {"enrich.tsv": job.write(table, "enrich.tsv")}
+        job.write(table, "enrich.tsv")
         log_top(table.dropna(subset="P"), "sets")
         own = {
             "replicates": describe_replicates(job.store) if null in nulls.FROM_REPLICATES else None,
@@ -186,5 +186,5 @@ def enrich(
             | {name: settings[name] for name in ("--perms", "--seed")},
             "ranking": _ranking(gene_map, scores),
         }
-        write_record("enrich", scan, gene_map, written, own, job)
+        write_record("enrich", scan, gene_map, own, job)
     return table

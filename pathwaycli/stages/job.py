@@ -30,6 +30,7 @@ class Job:
     def __init__(self, run: Run, store: Store, workers: Workers, outputs: ExitStack) -> None:
         self.run, self.store, self.workers = run, store, workers
         self._outputs, self._written, self._outdated = outputs, set[str](), set[str]()
+        self.digests: dict[str, str] = {}  # Of the result tables written, for the run's record.
 
     @property
     def writes_tables(self) -> bool:
@@ -46,15 +47,16 @@ class Job:
         yield file
         file.flush()
 
-    def write(self, table: pd.DataFrame, suffix: str) -> str:
-        """Returns the file's SHA-256."""
-        digest = hashlib.sha256()
+    def write(self, table: pd.DataFrame, suffix: str) -> None:
+        digest, recorded = hashlib.sha256(), suffix in _TABLES
         with self.output(suffix, "wb") as file:
             for piece in map(str.encode, table_text(table, self.workers.stream)):
                 file.write(piece)
-                digest.update(piece)
+                if recorded:
+                    digest.update(piece)
+        if recorded:
+            self.digests[suffix] = digest.hexdigest()
         log.info(f"Output: {self.run.path(suffix)} ({len(table):,} rows).")
-        return digest.hexdigest()
 
     def outdate(self, *suffixes: str) -> None:
         """Note that these results, or all, no longer follow from the others."""

@@ -99,15 +99,8 @@ def describe_sets(
     }
 
 
-def write_record(
-    command: str,
-    scan: Scan,
-    gene_map: GeneMap,
-    tables: dict[str, str],
-    own: Record,
-    job: Job,
-) -> None:
-    """`tables` has the digests of those that the command wrote, by suffix."""
+def write_record(command: str, scan: Scan, gene_map: GeneMap, own: Record, job: Job) -> None:
+    """After the tables that it vouches for."""
     record = {
         "pathway_record": _FORMAT,
         "versions": {
@@ -116,7 +109,7 @@ def write_record(
             "SciPy": scipy.__version__,
             "Numba": numba.__version__,
         },
-        "tables": tables,
+        "tables": job.digests,
         "study": describe_study(scan, job.store),
         "genes": describe_genes(gene_map),
         **own,
